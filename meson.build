@@ -15,8 +15,9 @@ add_project_arguments(
 add_project_arguments('-fno-math-errno', '-fno-trapping-math', language: 'c')
 
 # Meson excludes by exact path, so each subpackage's cache is named.
+packages = ['cli', 'data', 'drawing', 'families', 'formats', 'inference', 'learning', 'model', 'nml', 'scores']
 caches = ['__pycache__']
-foreach package : ['cli', 'data', 'drawing', 'families', 'formats', 'inference', 'learning', 'model', 'nml', 'scores']
+foreach package : packages
   caches += package / '__pycache__'
 endforeach
 install_subdir('natbn', install_dir: py.get_install_dir(), exclude_directories: caches)

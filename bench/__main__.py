@@ -53,7 +53,7 @@ def main() -> None:
     if unknown := set(arguments.areas) - set(AREAS):
         parser.error(f"no area is called {', '.join(sorted(unknown))}")
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    from natbn_core.cpu import cpu_path
+    from natbn_core.common.cpu import cpu_path
 
     print(f"Kernels: {cpu_path()}")
     for area in arguments.areas or AREAS:

@@ -56,7 +56,7 @@ def test_imports_point_down():
 
 
 def test_kernels_import_nothing_from_the_python_layer():
-    kernels = sorted(ROOT.glob("natbn_core/*.p[xy][dx]"))
+    kernels = sorted(ROOT.glob("natbn_core/*/*.p[xy][dx]"))
     assert kernels
     assert not [path.name for path in kernels if re.search(rb"^\s*(from|import) natbn\b", path.read_bytes(), re.M)]
 
@@ -79,14 +79,13 @@ def test_the_version_is_the_declared_one():
     assert natbn.__version__ == PROJECT["version"]
 
 
-@pytest.mark.parametrize(
-    ("build", "opening", "pattern"),
-    [
-        ("natbn_core/meson.build", "kernels = ", "natbn_core/*.pyx"),
-        ("natbn_core/meson.build", "kernels = ", "natbn_core/*.pyi"),
-        ("meson.build", "foreach package : ", "natbn/*/__init__.py"),
-    ],
-)
-def test_the_build_lists_every_kernel_and_subpackage(build, opening, pattern):
-    listed = ast.literal_eval(re.search(rf"{opening}(\[.*?\])", (ROOT / build).read_text(), re.S)[1])
-    assert listed == sorted(Path(path.relative_to(ROOT).parts[1]).stem for path in ROOT.glob(pattern))
+@pytest.mark.parametrize("suffix", ["pyx", "pyi"])
+def test_the_build_lists_every_kernel(suffix):
+    listed = ast.literal_eval(re.search(r"kernels = (\{.*?\})", (ROOT / "natbn_core/meson.build").read_text(), re.S)[1])
+    found = sorted((path.parent.name, path.stem) for path in ROOT.glob(f"natbn_core/*/*.{suffix}"))
+    assert [(folder, name) for folder, names in listed.items() for name in names] == found
+
+
+def test_the_build_lists_every_subpackage():
+    listed = ast.literal_eval(re.search(r"packages = (\[.*?\])", (ROOT / "meson.build").read_text(), re.S)[1])
+    assert listed == sorted(path.parent.as_posix()[6:] for path in SOURCES[1:] if path.name == "__init__.py")

@@ -18,7 +18,7 @@ from drawn import EXAMPLES
 import natbn
 from natbn import nml
 from natbn.scores import SCORES
-from natbn_core.cpu import cpu_path
+from natbn_core.common.cpu import cpu_path
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs fork and resource limits")
 
@@ -122,7 +122,7 @@ def test_results_can_be_pickled():
 
 
 def test_the_environment_caps_the_instruction_set():
-    paths, script = ["portable", "avx2", "avx512"], "from natbn_core.cpu import cpu_path; print(cpu_path())"
+    paths, script = ["portable", "avx2", "avx512"], "from natbn_core.common.cpu import cpu_path; print(cpu_path())"
     found = [
         subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"NATBN_CPU": cap}, text=True).strip()
         for cap in paths

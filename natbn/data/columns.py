@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from natbn.arrays import Codes, Floats, Ints
 from natbn.errors import DataError
 from natbn.model.variable import Variable
-from natbn_core.interning import Interner, number_objects
+from natbn_core.io.interning import Interner, number_objects
 
 LARGE = 2**28
 """The cells that are held before `merge="large"` starts merging rows."""

@@ -28,7 +28,7 @@ from natbn.data.writing import WEIGHT, write_table
 from natbn.errors import DataError, NatbnError, check_choice, listing
 from natbn.files import PathLike
 from natbn.model.variable import Variable
-from natbn_core.interning import recode
+from natbn_core.io.interning import recode
 
 Data: TypeAlias = Any
 """A path, a pandas, Polars or Arrow table, a dict of columns, a list of dicts, a 2-D NumPy array or a Dataset."""

@@ -8,8 +8,8 @@ from natbn.arrays import Codes, Flags, Floats
 from natbn.data.dataset import Dataset
 from natbn.errors import DataError, TooLarge
 from natbn.parallel import Workers
-from natbn_core.merging import RowKeys, gather, split_weights
-from natbn_core.records import Records
+from natbn_core.counting.merging import RowKeys, gather, split_weights
+from natbn_core.counting.records import Records
 
 MAX_WEIGHT = 1e17
 """Of all rows together. Beyond it, one record more or less is far below the rounding of a score."""

@@ -18,9 +18,9 @@ from natbn.arrays import Codes, Floats
 from natbn.families.exact import readings
 from natbn.families.nats import Aim, merit
 from natbn.model.gates import Gates
-from natbn_core.nat_search import TreeSearch
-from natbn_core.nat_values import FamilyData, FittedNat
-from natbn_core.pieces import piece_tables
+from natbn_core.inference.pieces import piece_tables
+from natbn_core.nat.search import TreeSearch
+from natbn_core.nat.values import FamilyData, FittedNat
 
 SEARCHED_ROWS, FITTED_ROWS = 2**11, 2**20
 """Of a larger table, so many rows are drawn: to search for the tree, and to fit it."""

@@ -13,8 +13,8 @@ import numpy as np
 
 from natbn.arrays import Floats
 from natbn.errors import TooLarge
-from natbn_core.nat_search import TreeSearch
-from natbn_core.nat_values import FamilyData, FittedNat
+from natbn_core.nat.search import TreeSearch
+from natbn_core.nat.values import FamilyData, FittedNat
 
 MAX_PARAMETERS = 4_096
 """Of a NAT that is fitted: each step solves a linear system of this size."""
@@ -23,7 +23,7 @@ merit = attrgetter("merit")
 
 
 class Aim(NamedTuple):
-    """What a fit maximises and what the search may vary. `natbn_core/nat_fit.pxd` explains each field."""
+    """What a fit maximises and what the search may vary. `natbn_core/nat/fit.pxd` explains each field."""
 
     prior: float = 1.0
     leak_prior: float = 1.0

@@ -16,7 +16,7 @@ from natbn.model.expansion import table_of
 from natbn.model.families import Table
 from natbn.model.model import Model
 from natbn.model.variable import Variable
-from natbn_core.scanner import Scanner
+from natbn_core.io.scanner import Scanner
 
 _NAME = "(?!(?:network|variable|probability|property|type|discrete|default|table)$)[A-Za-z_][A-Za-z0-9_]*"
 _SPELLING = Spelling("BIF", _NAME, f"{_NAME}|0|[1-9][0-9]{{0,8}}")

@@ -19,7 +19,7 @@ from natbn.model.graph import topological_order
 from natbn.model.labels import Label
 from natbn.model.model import Model
 from natbn.model.variable import Variable
-from natbn_core.scanner import sums_to_one
+from natbn_core.io.scanner import sums_to_one
 
 MAX_IMPLIED_CELLS = 2**22
 """How many more cells than bytes a file may have. Default rows let a tiny one declare any number."""

@@ -13,7 +13,7 @@ from natbn.model.expansion import table_of
 from natbn.model.families import Table
 from natbn.model.model import Model
 from natbn.model.variable import Variable
-from natbn_core.scanner import Scanner
+from natbn_core.io.scanner import Scanner
 
 _OTHER_KINDS = ("decision", "utility", "continuous", "function", "instance", "temporal")
 _KEYWORDS = "|".join(["net", "class", "node", "discrete", "potential", "data", "states", *_OTHER_KINDS])

@@ -8,7 +8,7 @@ from xml.parsers import expat
 from natbn.arrays import Floats
 from natbn.errors import FormatError
 from natbn.formats.draft import located
-from natbn_core.scanner import Scanner
+from natbn_core.io.scanner import Scanner
 
 MAX_DEPTH = 100
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'

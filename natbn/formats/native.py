@@ -11,7 +11,7 @@ from natbn.model.families import Family, Nat, Table
 from natbn.model.model import Model
 from natbn.model.tree import LEAK, Gate, Leaf, Tree
 from natbn.model.variable import Variable
-from natbn_core.scanner import too_deep
+from natbn_core.io.scanner import too_deep
 
 VERSION = 1
 MAX_NESTING = 256  # The deepest tree takes two levels a gate.

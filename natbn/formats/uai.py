@@ -12,7 +12,7 @@ from natbn.model.expansion import table_of
 from natbn.model.families import Table
 from natbn.model.model import Model
 from natbn.model.variable import MAX_STATES, Variable
-from natbn_core.scanner import Scanner
+from natbn_core.io.scanner import Scanner
 
 _MARKOV = "; a MARKOV file is read only if each function is the conditional table of its last variable"
 

@@ -12,8 +12,8 @@ from natbn.inference.compiled import Compiled
 from natbn.inference.plans import MEMORY_LIMIT, too_large
 from natbn.inference.sampling import random_key
 from natbn.parallel import Workers
-from natbn_core.incomplete import Incomplete
-from natbn_core.observed import add_observed
+from natbn_core.inference.incomplete import Incomplete
+from natbn_core.inference.observed import add_observed
 
 _MOST_ROWS = 2**15  # Of a task, so that Ctrl-C is seen.
 _FEW_STATES = 32

@@ -10,8 +10,8 @@ import numpy as np
 from natbn.arrays import Floats
 from natbn.model.families import Table
 from natbn.model.model import Model
-from natbn_core.packed import Packed
-from natbn_core.sampling import Sampler
+from natbn_core.inference.packed import Packed
+from natbn_core.inference.sampling import Sampler
 
 
 class Compiled:

@@ -10,7 +10,7 @@ from math import inf
 from natbn.errors import TooLarge, check_positive
 from natbn.inference.compiled import Compiled
 from natbn.inference.questions import Question
-from natbn_core.junction import JunctionTree
+from natbn_core.inference.junction import JunctionTree
 
 MEMORY_LIMIT = 2**30
 SAMPLE_INSTEAD = 'ask for fewer targets, raise memory_limit, or estimate with method="sample"'

@@ -13,7 +13,7 @@ from natbn.inference.plans import Planner, affordable, too_large
 from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Question, describe
 from natbn.model.labels import Label
-from natbn_core.junction import JunctionTree
+from natbn_core.inference.junction import JunctionTree
 
 
 def _impossible(compiled: Compiled, question: Question) -> ImpossibleEvidence:

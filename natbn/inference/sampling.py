@@ -13,7 +13,7 @@ from natbn.inference.compiled import Compiled
 from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Question, describe
 from natbn.parallel import Workers
-from natbn_core.observed import add_observed
+from natbn_core.inference.observed import add_observed
 
 MAX_SAMPLE_CELLS = 2**34
 _CELLS_A_TASK = 2**20

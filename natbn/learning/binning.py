@@ -18,7 +18,7 @@ from natbn.data.dataset import Data, Dataset, as_dataset
 from natbn.data.records import weights_of
 from natbn.errors import check_whole
 from natbn.parallel import Workers
-from natbn_core.dependence import cheapest_runs, run_costs, screen
+from natbn_core.nml.dependence import cheapest_runs, run_costs, screen
 
 MAX_BINS = 16
 _MAX_CELLS = 80

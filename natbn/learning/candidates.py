@@ -12,8 +12,8 @@ from natbn.arrays import Floats
 from natbn.families.nats import NatSearch, merit, n_single_causals
 from natbn.learning.clock import Clock
 from natbn.scores.base import NatScore, Score
-from natbn_core.nat_values import FamilyData, FittedNat
-from natbn_core.screening import cause_gains
+from natbn_core.nat.screening import cause_gains
+from natbn_core.nat.values import FamilyData, FittedNat
 
 Hopes: TypeAlias = dict[int, float]
 """For each promising column, about the score with it as one more parent. The best come first."""

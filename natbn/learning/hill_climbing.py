@@ -12,8 +12,8 @@ from natbn.learning.candidates import Candidate
 from natbn.learning.clock import OutOfTime
 from natbn.learning.searching import Search, Task
 from natbn.model.graph import Parents
-from natbn_core.climbing import TableClimb
-from natbn_core.moves import Moves
+from natbn_core.search.climbing import TableClimb
+from natbn_core.search.moves import Moves
 
 _MOST_FITS = 12  # New parents that get a NAT fit, each time that a family changes.
 _WORTH_THREADS = 1e6  # Cells of data, below which a sweep is over before the GIL has changed hands.

@@ -27,7 +27,7 @@ from natbn.model.variable import Variable
 from natbn.network import Network
 from natbn.parallel import Workers
 from natbn.scores.base import NatScore, Score, Settings
-from natbn_core.nat_values import FamilyData
+from natbn_core.nat.values import FamilyData
 
 LOCALS = ("auto", "table", "nat", "noisy-max")
 _TOLERANCE = 1e-3  # Nats that a cycle of EM must gain.

@@ -15,7 +15,7 @@ from natbn.network import Network
 from natbn.parallel import Workers
 from natbn.scores import SCORES, Score
 from natbn.scores.base import NatScore, Parts, Settings, converged
-from natbn_core.nat_values import FamilyData, FittedNat
+from natbn_core.nat.values import FamilyData, FittedNat
 
 
 class NetworkScore(NamedTuple):

@@ -15,7 +15,7 @@ from natbn.model.graph import Parents
 from natbn.model.model import Model
 from natbn.parallel import Workers
 from natbn.scores import Score
-from natbn_core.nat_values import FittedNat
+from natbn_core.nat.values import FittedNat
 
 
 class Task(NamedTuple):

@@ -15,8 +15,8 @@ from natbn.arrays import Floats
 from natbn.errors import DataError, NatbnError, TooLarge, check_choice, check_whole
 from natbn.nml.checks import as_whole, require
 from natbn.nml.regret import log_regret
-from natbn_core import normalisers
-from natbn_core.regret import log_choose
+from natbn_core.nml import normalisers
+from natbn_core.nml.regret import log_choose
 
 MAX_STEPS = 2 * 10**9
 _STORED = 200  # The steps charged for each number held in an array, so that the limit bounds memory too.

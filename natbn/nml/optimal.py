@@ -15,8 +15,8 @@ from natbn.arrays import Floats
 from natbn.errors import DataError, NatbnError, check_positive
 from natbn.nml.checks import as_numbers, require
 from natbn.nml.histograms import Histogram
-from natbn_core.partition import candidate_edges, penalised_bins
-from natbn_core.regret import log_choose, log_regret
+from natbn_core.nml.partition import candidate_edges, penalised_bins
+from natbn_core.nml.regret import log_choose, log_regret
 
 MAX_CUTS = 5000
 _LARGEST, _FINEST, _COARSEST = 1e290, 1e-290, 1e300  # Within these, no width or density overflows.

@@ -12,10 +12,10 @@ import numpy as np
 from natbn.arrays import Floats
 from natbn.families.nats import Aim, NatSearch
 from natbn.model.gates import Gates
-from natbn_core.cells import frequencies
-from natbn_core.nat_values import FittedNat
-from natbn_core.records import Records
-from natbn_core.table_terms import TableTerms
+from natbn_core.counting.cells import frequencies
+from natbn_core.counting.records import Records
+from natbn_core.counting.table_terms import TableTerms
+from natbn_core.nat.values import FittedNat
 
 MAX_SEARCHED_CELLS = 2**22
 """A search adds no parent that would take a table past this size."""

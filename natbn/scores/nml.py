@@ -9,7 +9,7 @@ import numpy as np
 
 from natbn.arrays import Floats
 from natbn.scores.base import Score
-from natbn_core.regret import log_regret
+from natbn_core.nml.regret import log_regret
 
 
 class _Nml(Score):

@@ -11,7 +11,7 @@ from natbn.families.nats import Aim, NatSearch, n_single_causals
 from natbn.model.gates import Gates
 from natbn.scores.base import Parts, converged
 from natbn.scores.bic import Described
-from natbn_core.nat_values import FittedNat
+from natbn_core.nat.values import FittedNat
 
 
 class XiangSun(Described):

@@ -8,7 +8,7 @@ import pytest
 from natbn import Dataset
 from natbn.learning.binning import MAX_BINS, choose_bins
 from natbn.nml import log_regret
-from natbn_core.dependence import cheapest_runs, run_costs
+from natbn_core.nml.dependence import cheapest_runs, run_costs
 
 
 def binned(columns, **options):

@@ -1,8 +1,0 @@
-from natbn_core.scratch cimport Scratch
-from natbn_core.records cimport Records
-
-
-cdef double bit_cost(Records records, const int* members, int n_members) noexcept nogil
-cdef int count_bits(
-    Records records, const int* members, int n_members, double* counts, double* joint, Scratch scratch
-) except -1 nogil

@@ -1,8 +1,0 @@
-from collections.abc import Sequence
-
-from natbn.arrays import Floats
-from natbn_core.records import Records
-
-__pyx_capi__: dict[str, object]
-
-def frequencies(records: Records, parents: Sequence[int], child: int) -> Floats: ...

@@ -1,0 +1,160 @@
+"""Frequency tables by AND and popcount, 512 records an instruction where the CPU allows."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport uint64_t
+
+from natbn_core.common.scratch cimport Scratch
+from natbn_core.common.loops cimport Words
+from natbn_core.counting.records cimport MOST_SLICED, Records
+
+cdef enum:
+    SPAN = 128  # Words at a time: the masks stay in the first-level cache, and the bitsets in the second.
+    TILE = 4
+
+cdef struct Counting:
+    const uint64_t* bits
+    const uint64_t* live
+    const uint64_t* shifts
+    Py_ssize_t words, unit_words, n_cells
+    int n_members, n_slots, n_counted
+    const int* sizes  # (member)
+    const int* first_slot  # (member)
+    const int* counted  # The slots to cross with each cell, padded to a whole tile.
+    int* states
+    uint64_t* masks  # (member, SPAN): the records that match the states up to each member.
+    double* counts
+    double* joint
+
+cdef extern from "dispatch.h" nogil:
+    "NATBN_DISPATCH(count_spans)"
+    void count_spans(Counting* job)
+    const int natbn_cpu
+    int __builtin_popcountll(uint64_t)
+
+
+cdef inline uint64_t popcount(uint64_t word, bint native) noexcept nogil:
+    """Without the instruction, gcc would call a function; these shifts and masks vectorise instead."""
+    if native:
+        return __builtin_popcountll(word)
+    word -= word >> 1 & 0x5555555555555555ULL
+    word = (word & 0x3333333333333333ULL) + (word >> 2 & 0x3333333333333333ULL)
+    word = (word + (word >> 4)) & 0x0f0f0f0f0f0f0f0fULL
+    word += word >> 8
+    word += word >> 16
+    return (word + (word >> 32)) & 0x7f
+
+
+cdef inline void intersect(const uint64_t* one, const uint64_t* other, Words out, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t at
+    for at in range(n):
+        out[at] = one[at] & other[at]
+
+
+cdef inline void cross(
+    Counting* job, const uint64_t* mask, Py_ssize_t start, Py_ssize_t n, double* joint, bint weighted, bint native
+) noexcept nogil:
+    """Add one cell's records within a span to its count with every slot."""
+    cdef const uint64_t* shifts = job.shifts + start
+    cdef const uint64_t* bits[TILE]
+    cdef uint64_t sums[TILE]
+    cdef Py_ssize_t tile, at, lane
+    for tile in range((job.n_counted + TILE - 1) // TILE):
+        for lane in range(TILE):
+            bits[lane] = job.bits + job.counted[TILE * tile + lane] * job.words + start
+            sums[lane] = 0
+        for at in range(n):
+            for lane in range(TILE):
+                sums[lane] += popcount(mask[at] & bits[lane][at], native) << (shifts[at] if weighted else 0)
+        for lane in range(TILE):
+            joint[job.counted[TILE * tile + lane]] += <long long> sums[lane]
+
+
+cdef inline void count_span(Counting* job, Py_ssize_t start, Py_ssize_t n, bint native) noexcept nogil:
+    """Step through the cells like an odometer, redoing the masks from the first member that turned."""
+    cdef const uint64_t* mask = job.masks + (job.n_members - 1) * SPAN
+    cdef const uint64_t* shifts = job.shifts + start
+    cdef const uint64_t* before
+    cdef int member, turned = 0
+    cdef Py_ssize_t cell, at
+    cdef uint64_t count
+    for cell in range(job.n_cells):
+        for member in range(turned, job.n_members):
+            before = job.live + start
+            if member:
+                before = job.masks + (member - 1) * SPAN
+            intersect(
+                before,
+                job.bits + (job.first_slot[member] + job.states[member]) * job.words + start,
+                job.masks + member * SPAN, n,
+            )
+        count = 0
+        for at in range(n):
+            count += popcount(mask[at], native) << shifts[at]
+        job.counts[cell] += <long long> count
+        if count and job.joint != NULL:
+            if start + n <= job.unit_words:
+                cross(job, mask, start, n, job.joint + cell * job.n_slots, False, native)
+            else:
+                cross(job, mask, start, n, job.joint + cell * job.n_slots, True, native)
+        for turned in reversed(range(job.n_members)):
+            job.states[turned] += 1
+            if job.states[turned] < job.sizes[turned]:
+                break
+            job.states[turned] = 0
+
+
+cdef void count_spans_body "count_spans_body"(void* raw) noexcept nogil:
+    cdef Counting* job = <Counting*> raw
+    cdef Py_ssize_t span, n
+    for span in range((job.words + SPAN - 1) // SPAN):
+        n = min(SPAN, job.words - span * SPAN) & ~7
+        if natbn_cpu:
+            count_span(job, span * SPAN, n, True)
+        else:
+            count_span(job, span * SPAN, n, False)
+
+
+cdef double bit_cost(Records records, const int* members, int n_members) noexcept nogil:
+    """About how many cycles a record it takes to meet each cell of a family with one bitset."""
+    cdef double cells = 1
+    cdef int member
+    for member in range(n_members):
+        if records.bits == NULL or records.total >= 2.0 ** 53 or records.sizes[members[member]] > MOST_SLICED:
+            return INFINITY
+        cells *= records.sizes[members[member]]
+    return cells * ((2 if natbn_cpu == 2 else 8 if natbn_cpu else 20) / 512.0 + 8.0 / records.n)
+
+
+cdef int count_bits(
+    Records records, const int* members, int n_members, double* counts, double* joint, Scratch scratch
+) except -1 nogil:
+    """Add a family's frequencies to `counts` (cell), and unless NULL to `joint` (cell, slot). Both start at zero."""
+    cdef Py_ssize_t mark = scratch.mark, cell
+    cdef int* sizes = <int*> scratch.zeros(3 * n_members + records.n_slots + TILE, sizeof(int))
+    cdef int* first_slot = sizes + n_members
+    cdef int* counted = sizes + 3 * n_members
+    cdef Counting job = Counting(
+        records.bits, records.live, records.shifts, records.words, records.unit_words, 1, n_members, records.n_slots, 0,
+        sizes, first_slot, counted, sizes + 2 * n_members, <uint64_t*> scratch.take(n_members * SPAN, 8), counts, joint,
+    )
+    cdef int member, column, slot
+    cdef double rest
+    for member in range(n_members):
+        sizes[member], first_slot[member] = records.sizes[members[member]], records.first_slot[members[member]]
+        job.n_cells *= sizes[member]
+    if joint != NULL:
+        # A column's first state is left to subtraction, which also overwrites what padding adds to slot 0.
+        for column in range(records.n_columns):
+            for slot in range(records.first_slot[column] + 1, records.first_slot[column + 1]):
+                counted[job.n_counted] = slot
+                job.n_counted += 1
+    count_spans(&job)
+    for cell in range(job.n_cells if joint != NULL else 0):
+        for column in range(records.n_columns if counts[cell] else 0):
+            rest = counts[cell]
+            for slot in range(records.first_slot[column] + 1, records.first_slot[column + 1]):
+                rest -= joint[cell * job.n_slots + slot]
+            if records.sizes[column] <= MOST_SLICED:
+                joint[cell * job.n_slots + records.first_slot[column]] = rest
+    scratch.release(mark)
+    return 0

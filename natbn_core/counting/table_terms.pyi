@@ -1,0 +1,13 @@
+from collections.abc import Sequence
+from typing import Self, final
+
+from natbn.arrays import Floats
+from natbn_core.counting.records import Records
+
+@final
+class TableTerms:
+    def __new__(cls, records: Records, shared: bool = False, regrets: bool = False) -> Self: ...
+    def best(self, parents: Sequence[int], child: int, exponents: Sequence[float]) -> tuple[float, float]: ...
+    def neighbours(self, parents: Sequence[int], child: int, exponent: float) -> Floats: ...
+
+def best_strength(counts: Floats, base: Floats | None, strengths: Sequence[float]) -> float: ...

@@ -1,0 +1,39 @@
+from collections.abc import Collection, Iterable
+from typing import Self, final
+
+from natbn.arrays import Floats
+from natbn_core.inference.packed import Packed
+
+@final
+class JunctionTree:
+    def __new__(
+        cls,
+        packed: Packed,
+        targets: Iterable[int],
+        observed: Iterable[int],
+        intervened: Iterable[int],
+        limit: float,
+        effort: float,
+        joint: Collection[int] = (),
+        gate_variables: bool = True,
+    ) -> Self: ...
+    @property
+    def built(self) -> bool: ...
+    @property
+    def cells(self) -> float: ...
+    @property
+    def largest(self) -> int: ...
+    @property
+    def memory(self) -> float: ...
+    @property
+    def n_hidden(self) -> int: ...
+    @property
+    def n_gate_variables(self) -> int: ...
+    def propagate(
+        self,
+        states: dict[int, int],
+        likelihoods: dict[int, Floats] | None,
+        marginals: Floats | None,
+        joint: Floats | None = None,
+    ) -> float: ...
+    def maximise(self, states: dict[int, int]) -> dict[int, int] | None: ...

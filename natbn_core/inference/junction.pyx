@@ -1,0 +1,204 @@
+"""Junction trees for single queries."""
+
+import numpy as np
+
+cimport cython
+from libc.math cimport INFINITY
+from libc.string cimport memcpy, memset
+
+from natbn_core.common.arena cimport Arena, release, take, take_ints
+from natbn_core.inference.factoring cimport Factor, Problem, search
+from natbn_core.inference.packed cimport Net, Packed
+from natbn_core.inference.pieces cimport Lanes, make_lanes
+from natbn_core.inference.planning cimport Plan, build
+from natbn_core.inference.propagation cimport Run, collect, distribute, trace
+
+
+cdef enum Role:
+    ABSENT, HIDDEN, OBSERVED, SET
+
+
+cdef int checked(const Net* net, int variable) except -1:
+    if not 0 <= variable < net.n:
+        raise ValueError("a variable is out of range")
+    return variable
+
+
+@cython.final
+cdef class JunctionTree:
+    """A plan for some `targets`, the `observed` variables and all their ancestors. Running it changes nothing in it.
+
+    The `intervened` variables are observed and lose their families. Past `limit` cells, only the cost is known.
+    So it is with an `effort` of 0, which asks for a quick estimate.
+    """
+
+    cdef Packed packed
+    cdef Arena arena
+    cdef Problem problem
+    cdef Plan plan
+    cdef int* roles
+    cdef readonly bint built
+
+    def __cinit__(self, Packed packed not None, targets, observed, intervened, double limit, double effort,
+                  joint=(), bint gate_variables=True):
+        cdef const Net* net = &packed.net
+        cdef Problem* problem = &self.problem
+        cdef Arena scratch = Arena(NULL, NULL, 0, 0)
+        cdef Lanes lanes
+        cdef double joint_cells = 1
+        cdef int variable
+        self.packed, self.roles = packed, take_ints(&self.arena, net.n, ABSENT)
+        for role, variables in (HIDDEN, targets), (HIDDEN, joint), (OBSERVED, observed), (SET, intervened):
+            for variable in variables:
+                self.roles[checked(net, variable)] = role
+        problem.net, problem.limit, problem.effort = net, min(limit, 2.0**31 - 1), effort
+        problem.gate_variables, problem.joint = gate_variables, take_ints(&self.arena, len(joint), 0)
+        for variable in dict.fromkeys(joint):
+            if self.roles[variable] == HIDDEN and net.sizes[variable] > 1:
+                problem.joint[problem.n_joint], joint_cells = variable, joint_cells * net.sizes[variable]
+                problem.n_joint += 1
+        self.plan.factoring.cells = joint_cells
+        if not joint_cells <= problem.limit:
+            return
+        try:
+            with nogil:
+                self.prune(&scratch)
+                search(problem, &self.plan.factoring, &self.arena)
+                if effort > 0 and self.plan.factoring.cells <= problem.limit:
+                    make_lanes(&lanes, net.most_nodes, net.most_levels, &scratch)
+                    build(problem, &self.plan, &lanes, &self.arena)
+                    self.built = True
+        finally:
+            release(&scratch)
+
+    def __dealloc__(self):
+        release(&self.arena)
+
+    cdef int prune(self, Arena* scratch) except -1 nogil:
+        """Keep the ancestors of what is asked or known. Every other variable sums out to 1."""
+        cdef Problem* problem = &self.problem
+        cdef const Net* net = problem.net
+        cdef int rank, child, parent
+        problem.spans, problem.vertex_of = take_ints(scratch, net.n, 1), take_ints(scratch, net.n, 0)
+        problem.hidden, problem.children = take_ints(&self.arena, net.n, 0), take_ints(scratch, net.n, 0)
+        for rank in reversed(range(net.n)):
+            child = net.order[rank]
+            if self.roles[child] == HIDDEN and net.sizes[child] > 1:
+                problem.hidden[problem.n_hidden] = child
+                problem.n_hidden += 1
+            if self.roles[child] == HIDDEN or self.roles[child] == OBSERVED:
+                problem.children[problem.n_children] = child
+                problem.n_children += 1
+                for parent in net.families[child].members[:net.families[child].n_parents]:
+                    self.roles[parent] = max(self.roles[parent], <int>HIDDEN)
+        return 0
+
+    @property
+    def cells(self):
+        """The cells of all its tables, to which a run's time is proportional. Far past the limit, a lower bound."""
+        return self.plan.factoring.cells
+
+    @property
+    def largest(self):
+        """The cells of the largest clique."""
+        return self.plan.largest
+
+    @property
+    def memory(self):
+        """The bytes that a run takes. A lower bound if the tree was not built."""
+        return 8 * (self.plan.workspace if self.built else self.plan.factoring.cells)
+
+    @property
+    def n_hidden(self):
+        """How many of the network's variables it sums out."""
+        return self.problem.n_hidden
+
+    @property
+    def n_gate_variables(self):
+        """How many gate variables it adds to them."""
+        return self.plan.factoring.scopes.n_vertices - self.problem.n_hidden
+
+    cdef object start(self, Run* run, dict states, dict likelihoods, Arena* arena):
+        """Set a run up. Returns the array that holds its workspace, which NumPy asks to have in huge pages."""
+        cdef const Net* net = self.problem.net
+        cdef int* seen = take_ints(arena, net.n, -1)
+        cdef const double[::1] weights
+        cdef double[::1] workspace
+        cdef int variable, state
+        if not self.built:
+            raise ValueError("the tree was not built")
+        memset(run, 0, sizeof(Run))
+        run.net, run.plan, run.states, run.weight = net, &self.plan, seen, 1
+        for variable, state in states.items():
+            if not 0 <= state < net.sizes[checked(net, variable)]:
+                raise ValueError("a state is out of range")
+            seen[variable] = state
+        for variable in range(net.n):
+            if net.sizes[variable] == 1:
+                seen[variable] = 0
+            elif self.roles[variable] >= OBSERVED and seen[variable] < 0:
+                raise ValueError("an observed variable has no state")
+        if likelihoods:
+            run.likelihoods = <const double**>memset(take(arena, net.n, sizeof(double*)), 0, net.n * sizeof(double*))
+            for variable, weights in likelihoods.items():
+                if weights is None or len(weights) != net.sizes[checked(net, variable)]:
+                    raise ValueError("a likelihood has the wrong length")
+                run.likelihoods[variable] = <double*>memcpy(take(arena, len(weights), 8), &weights[0], 8 * len(weights))
+        make_lanes(&run.lanes, net.most_nodes, net.most_levels, arena)
+        if self.plan.workspace < 1 << 19:
+            run.workspace = <double*>take(arena, self.plan.workspace + 8, sizeof(double))
+            holder = None
+        else:
+            workspace = holder = np.empty(self.plan.workspace + 8)
+            run.workspace = &workspace[0]
+        run.workspace = <double*>((<size_t>run.workspace + 63) & ~(<size_t>63))
+        return holder
+
+    def propagate(self, dict states not None, dict likelihoods, double[::1] marginals, double[::1] joint=None):
+        """The log-probability of the evidence. Unless that is −∞, write the posteriors that have an array.
+
+        `marginals` has all variables' states end to end, and gets those of the hidden and the given variables.
+        """
+        cdef Arena arena = Arena(NULL, NULL, 0, 0)
+        cdef const Factor* ones
+        cdef Run run
+        cdef int variable
+        cdef Py_ssize_t at, first
+        try:
+            _holder = self.start(&run, states, likelihoods, &arena)
+            if marginals is not None:
+                if len(marginals) != run.net.first_state[run.net.n]:
+                    raise ValueError("the marginals have the wrong length")
+                run.marginals = &marginals[0]
+                for variable in range(run.net.n):
+                    first = run.net.first_state[variable]
+                    for at in range(run.net.sizes[variable] if run.states[variable] >= 0 else 0):
+                        marginals[first + at] = at == run.states[variable]
+            with nogil:
+                if collect(&run) > -INFINITY:
+                    distribute(&run)
+            if joint is not None and self.problem.n_joint:
+                ones = &self.plan.factoring.factors[self.plan.factoring.scopes.n_tables - 1]
+                if <size_t>len(joint) != ones.cells:
+                    raise ValueError("the joint posterior has the wrong length")
+                memcpy(&joint[0], run.workspace + ones.place, ones.cells * sizeof(double))
+            return run.log_total
+        finally:
+            release(&arena)
+
+    def maximise(self, dict states not None):
+        """The likeliest states of the hidden variables, by variable, or None if the evidence is impossible."""
+        cdef Arena arena = Arena(NULL, NULL, 0, 0)
+        cdef Run run
+        cdef int* chosen
+        try:
+            _holder = self.start(&run, states, None, &arena)
+            chosen, run.maximise = take_ints(&arena, self.plan.factoring.scopes.n_vertices, 0), True
+            with nogil:
+                collect(&run)
+                trace(&run, NULL, chosen)
+            if run.log_total == -INFINITY:
+                return None
+            return {self.problem.hidden[at]: chosen[at] for at in range(self.problem.n_hidden)}
+        finally:
+            release(&arena)

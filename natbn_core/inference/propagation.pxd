@@ -1,0 +1,24 @@
+from libc.stdint cimport uint64_t
+
+from natbn_core.inference.packed cimport Net
+from natbn_core.inference.pieces cimport Lanes
+from natbn_core.inference.planning cimport Plan
+
+
+cdef struct Run:  # All that changes while a plan is run.
+    const Net* net
+    const Plan* plan
+    const int* states  # By variable, -1 if unobserved. A state given for a hidden variable is evidence too.
+    const double** likelihoods  # By variable. It, and each of them, may be NULL.
+    double* workspace
+    Lanes lanes
+    bint maximise, logs
+    double log_total
+    double* marginals  # Written for the hidden variables, at the network's `first_state`. May be NULL.
+    double* counts  # Added to, laid out as the network's values. May be NULL.
+    double weight  # What the counts of a family add up to.
+
+
+cdef double collect(Run* run) noexcept nogil
+cdef void distribute(Run* run) noexcept nogil
+cdef void trace(const Run* run, const uint64_t* key, int* chosen) noexcept nogil

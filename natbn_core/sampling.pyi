@@ -1,9 +1,0 @@
-from typing import Self, final
-
-from natbn.arrays import Codes
-from natbn_core.packed import Packed
-
-@final
-class Sampler:
-    def __new__(cls, packed: Packed) -> Self: ...
-    def fill(self, codes: Codes, start: int, stop: int, key: int, keep: bool) -> None: ...

@@ -1,9 +1,0 @@
-from collections.abc import Mapping, Sequence
-
-from natbn.arrays import Floats, Ints
-from natbn_core.nat_values import FittedNat
-from natbn_core.records import Records
-
-def cause_gains(
-    records: Records, parents: Sequence[int], child: int, fitted: FittedNat, aim: Mapping[str, float], inactive: Ints
-) -> tuple[Floats, float]: ...

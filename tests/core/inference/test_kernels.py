@@ -1,0 +1,76 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import natbn
+from natbn.inference.compiled import Compiled
+from natbn_core.inference.incomplete import Incomplete
+from natbn_core.inference.junction import JunctionTree
+from natbn_core.inference.observed import add_observed
+from natbn_core.inference.packed import Packed
+
+NET = natbn.random_network(6, max_parents=3, seed=0)
+COMPILED = Compiled(NET.model)
+PACKED, CODES = COMPILED.packed, NET.sample(4, seed=0).codes
+CHILD, GATES = next(iter(NET.model.gates.items()))
+
+
+def tree(observed=(), effort=1):
+    return JunctionTree(PACKED, range(6), observed, (), 1e6, effort)
+
+
+def packed_with(**changes):
+    families = [NET.model.gates.get(child, values) for child, values in enumerate(PACKED.values)]
+    families[CHILD] = GATES._replace(**changes)
+    return Packed(COMPILED.sizes, NET.model.parents, families, NET.model.order)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: Packed([2], [[0]], [np.eye(2)], [0]),
+        lambda: Packed([2], [[]], [np.ones(3)], [0]),
+        lambda: packed_with(inputs=GATES.inputs + 5),
+        lambda: packed_with(inactive=GATES.inactive + 3),
+        lambda: packed_with(rows=GATES.rows[1:]),
+        lambda: tree([6]),
+        lambda: tree(effort=0).propagate({}, None, None),
+        lambda: tree([0]).propagate({}, None, None),
+        lambda: tree().propagate({0: 3}, None, None),
+        lambda: tree().propagate({}, {0: np.ones(4)}, None),
+        lambda: tree().propagate({}, None, np.ones(3)),
+        lambda: COMPILED.sampler.fill(CODES.copy("F"), 0, 5, 0, False),
+        lambda: add_observed(PACKED, COMPILED.logs, np.zeros(1, np.int32), CODES + 3, 0, 4, np.zeros(4)),
+        lambda: Incomplete(PACKED, CODES, 0, 4, np.zeros(3), 1e6),
+        lambda: Incomplete(PACKED, CODES, 0, 4, np.zeros(4), 1e6).predict(0, np.zeros((4, 9))),
+        lambda: Incomplete(PACKED, CODES, 0, 4, np.zeros(4), 1e6).choose(CODES, True),
+    ],
+)
+def test_kernels_check_their_arguments(call):
+    with pytest.raises(ValueError, match=r"\w"):
+        call()
+
+
+def test_more_search_never_gives_a_larger_tree_and_all_trees_agree():
+    compiled = Compiled(natbn.random_network(80, max_parents=5, extra_arcs=0.6, seed=3).model)
+    trees = [JunctionTree(compiled.packed, range(80), (), (), 1e7, effort) for effort in (1e-9, 1, 30)]
+    assert trees[0].cells >= trees[1].cells >= trees[2].cells < trees[0].cells
+    answers = np.empty((3, compiled.first_state[-1]))
+    for each, out in zip(trees, answers, strict=True):
+        each.propagate({0: 1, 40: 0}, None, out)
+    np.testing.assert_allclose(answers[1:], answers[:2], atol=1e-12)
+
+
+def test_every_instruction_set_gives_the_same_samples_and_posteriors():
+    net = natbn.random_network(60, extra_arcs=0.3, seed=0)
+    script = (
+        "import natbn; net = natbn.random_network(60, extra_arcs=0.3, seed=0); "
+        "print(*net.sample(999, seed=0).codes.sum(axis=0), *net.query({'v00': 1}).probabilities)"
+    )
+    expected = [*net.sample(999, seed=0).codes.sum(axis=0), *net.query({"v00": 1}).probabilities]
+    for path in "portable", "avx2":
+        output = subprocess.check_output([sys.executable, "-P", "-c", script], env=os.environ | {"NATBN_CPU": path})
+        np.testing.assert_allclose(np.array(output.split(), float), expected, rtol=0, atol=1e-12)
