@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from natbn import Dataset, nml
-from natbn.learning.binning import choose_bins
+from natbn.learning.binning.cuts import choose_bins
 
 CHAIN = [(0, 1), (1, 2), (2, 3)]
 

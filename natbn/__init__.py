@@ -12,13 +12,13 @@ if TYPE_CHECKING:
     from natbn import nml as nml
     from natbn import plot as plot
     from natbn.data.dataset import Dataset, read_table
+    from natbn.evaluation.comparison import compare
+    from natbn.evaluation.resampling import bootstrap, cross_validate
+    from natbn.evaluation.sources import random_network
     from natbn.inference.posterior import Posterior
-    from natbn.learning.comparison import compare
     from natbn.learning.compression import compress
     from natbn.learning.parameters import fit
-    from natbn.learning.resampling import bootstrap, cross_validate
     from natbn.learning.scoring import score
-    from natbn.learning.sources import random_network
     from natbn.learning.structure import learn
     from natbn.network import Network, from_pgmpy, from_pyagrum, load
 
@@ -60,13 +60,13 @@ _MODULES = ("nml", "plot", "estimators")
 _HOMES = {
     **dict.fromkeys(["Dataset", "read_table"], "data.dataset"),
     **dict.fromkeys(["Network", "load", "from_pgmpy", "from_pyagrum"], "network"),
-    **dict.fromkeys(["bootstrap", "cross_validate"], "learning.resampling"),
+    **dict.fromkeys(["bootstrap", "cross_validate"], "evaluation.resampling"),
     "Posterior": "inference.posterior",
-    "compare": "learning.comparison",
+    "compare": "evaluation.comparison",
     "compress": "learning.compression",
     "fit": "learning.parameters",
     "learn": "learning.structure",
-    "random_network": "learning.sources",
+    "random_network": "evaluation.sources",
     "score": "learning.scoring",
 }
 

@@ -13,10 +13,11 @@ from natbn.arrays import Floats
 from natbn.data.dataset import Data, Dataset, as_dataset
 from natbn.errors import NatbnError, check_choice, listing
 from natbn.files import PathLike
-from natbn.inference import queries, sampling
+from natbn.inference import sampling
 from natbn.inference.batches import Batch
 from natbn.inference.compiled import Compiled
-from natbn.inference.plans import MEMORY_LIMIT, Plan, Planner
+from natbn.inference.exact import queries
+from natbn.inference.exact.plans import MEMORY_LIMIT, Plan, Planner
 from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Evidence, Likelihoods, read_question
 from natbn.model.expansion import table_of, tabular

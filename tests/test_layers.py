@@ -19,6 +19,7 @@ LAYERS = [
     {"cli"},
     {"__init__"},
     {"estimators", "plot"},
+    {"evaluation"},
     {"learning"},
     {"scores"},
     {"families"},

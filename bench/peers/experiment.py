@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench.harness import Row
-from natbn.learning.experiment import experiment
+from natbn.evaluation.experiment import experiment
 
 
 def run(data: Path, networks: int = 30) -> Iterator[Row]:

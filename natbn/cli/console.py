@@ -10,7 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from natbn.data.columns import RawTable
-from natbn.data.writing import separator_of, write_table, write_text
+from natbn.data.files.writing import separator_of, write_table, write_text
 from natbn.drawing.words import printable
 from natbn.errors import NatbnError
 from natbn.files import replacing

@@ -25,7 +25,7 @@ def run(
     threads: Annotated[int, Option(help="Threads to learn with.")] = 1,
 ) -> None:
     """Repeat the experiment of Xiang and Sun on random NAT networks."""
-    from natbn.learning.experiment import experiment
+    from natbn.evaluation.experiment import experiment
 
     check_output(output)
     report = experiment(

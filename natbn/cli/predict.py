@@ -10,7 +10,7 @@ from natbn.cli import options, tables
 from natbn.cli.console import check_table_output, emit_table
 from natbn.data.columns import Column, Gatherer, RawTable
 from natbn.data.dataset import as_dataset
-from natbn.inference.plans import MEMORY_LIMIT
+from natbn.inference.exact.plans import MEMORY_LIMIT
 
 
 def run(

@@ -10,7 +10,7 @@ from natbn.cli import options
 from natbn.cli.console import check_output, emit, wants_json
 from natbn.drawing.text import posterior_bars
 from natbn.drawing.words import shown
-from natbn.inference.plans import MEMORY_LIMIT
+from natbn.inference.exact.plans import MEMORY_LIMIT
 
 
 def run(

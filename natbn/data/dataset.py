@@ -13,6 +13,8 @@ from natbn.arrays import Codes, Floats
 from natbn.data.cells import MISSING, Verbatim
 from natbn.data.columns import Column, Gatherer, RawTable
 from natbn.data.encoding import Encoded, Encoder
+from natbn.data.files.reading import TextFormat
+from natbn.data.files.writing import WEIGHT, write_table
 from natbn.data.intake import (
     by_column,
     check_names,
@@ -23,8 +25,6 @@ from natbn.data.intake import (
     take_weights,
     unused_name,
 )
-from natbn.data.reading import TextFormat
-from natbn.data.writing import WEIGHT, write_table
 from natbn.errors import DataError, NatbnError, check_choice, listing
 from natbn.files import PathLike
 from natbn.model.variable import Variable

@@ -14,9 +14,9 @@ from natbn.arrays import Floats
 from natbn.data.cells import MISSING, as_label, folded
 from natbn.data.columns import Column, RawTable, place_names
 from natbn.data.encoding import Encoder
+from natbn.data.files.reading import TextFormat, read_file
+from natbn.data.files.writing import WEIGHT
 from natbn.data.frames import read_array, read_frame
-from natbn.data.reading import TextFormat, read_file
-from natbn.data.writing import WEIGHT
 from natbn.errors import DataError, NatbnError, listing
 from natbn.model.labels import Key, label_key
 

@@ -9,7 +9,7 @@ import numpy as np
 from natbn.arrays import Codes, Floats
 from natbn.errors import ImpossibleEvidence, check_positive
 from natbn.inference.compiled import Compiled
-from natbn.inference.plans import MEMORY_LIMIT, too_large
+from natbn.inference.exact.plans import MEMORY_LIMIT, too_large
 from natbn.inference.sampling import random_key
 from natbn.parallel import Workers
 from natbn_core.inference.incomplete import Incomplete

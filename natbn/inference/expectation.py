@@ -13,7 +13,7 @@ from natbn.data.records import weights_of
 from natbn.errors import check_whole
 from natbn.inference.batches import Batch, check_possible
 from natbn.inference.compiled import Compiled
-from natbn.inference.plans import MEMORY_LIMIT
+from natbn.inference.exact.plans import MEMORY_LIMIT
 from natbn.inference.sampling import random_key
 from natbn.model.model import Model
 from natbn.parallel import Workers

@@ -1,1 +1,1 @@
-"""Whole networks: searches, constraints, EM, compression, choosing bins and resampling."""
+"""Whole networks: `learn`, `fit` and `compress`."""

@@ -13,12 +13,12 @@ from natbn.data.dataset import Data, Dataset, as_dataset
 from natbn.data.records import is_complete
 from natbn.errors import TooLarge, check_choice, check_whole, listing
 from natbn.families.nats import MAX_PARAMETERS, NatSearch, check_nat_size, n_single_causals
-from natbn.learning.binning import training_data
-from natbn.learning.completing import completed, first_completion
-from natbn.learning.constraints import Arcs, parents_of
-from natbn.learning.em import Em, never_observed
+from natbn.learning.binning.cuts import training_data
+from natbn.learning.missing.completing import completed, first_completion
+from natbn.learning.missing.em import Em, never_observed
+from natbn.learning.missing.structural_em import gaps_of
 from natbn.learning.scoring import checked_settings, given_nat, scorer
-from natbn.learning.structural_em import gaps_of
+from natbn.learning.search.constraints import Arcs, parents_of
 from natbn.model.families import Family, Nat, Table, check_table_size
 from natbn.model.gates import Gates, from_gates
 from natbn.model.graph import Parents, topological_order

@@ -8,16 +8,16 @@ from math import fsum, isfinite
 from natbn.data.dataset import Data, Dataset
 from natbn.data.records import is_complete
 from natbn.errors import NatbnError, TooLarge, check_choice, check_positive, check_whole, listing
-from natbn.learning.binning import training_data
-from natbn.learning.candidates import MAX_SINGLE_CAUSALS
+from natbn.learning.binning.cuts import training_data
 from natbn.learning.clock import Clock
-from natbn.learning.constraints import Arcs, Constraints
-from natbn.learning.hill_climbing import HillClimbing
-from natbn.learning.order_search import OrderSearch
+from natbn.learning.missing.structural_em import structural_em
 from natbn.learning.parameters import LOCALS, nat_family, table_family
 from natbn.learning.scoring import checked_settings, score_model, scorer
-from natbn.learning.searching import Search, Task
-from natbn.learning.structural_em import structural_em
+from natbn.learning.search.candidates import MAX_SINGLE_CAUSALS
+from natbn.learning.search.constraints import Arcs, Constraints
+from natbn.learning.search.hill_climbing import HillClimbing
+from natbn.learning.search.order_search import OrderSearch
+from natbn.learning.search.searching import Search, Task
 from natbn.model.families import Family
 from natbn.model.model import Model
 from natbn.network import Network

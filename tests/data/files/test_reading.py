@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from natbn import DataError, Dataset
-from natbn.data import columns, reading
+from natbn.data import columns
 from natbn.data.dataset import as_dataset, read_table
+from natbn.data.files import reading
 
 ROWS = [("yes", "1.5", "red", "2"), ("no", "2.25", "dark blue", "0"), ("no", "NA", "red", "2"), ("yes", "4", "?", "1")]
 HEADER = "ill,dose,colour,visits\n"

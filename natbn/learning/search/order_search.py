@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from random import Random
 
-from natbn.learning.descent import Descent
-from natbn.learning.hill_climbing import climb_tables
-from natbn.learning.parities import parities, parity_work
+from natbn.learning.search.descent import Descent
+from natbn.learning.search.hill_climbing import climb_tables
+from natbn.learning.search.parities import parities, parity_work
 from natbn.model.graph import Parents
 from natbn.scores.base import NatScore
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from natbn import Dataset
-from natbn.learning.binning import MAX_BINS, choose_bins
+from natbn.learning.binning.cuts import MAX_BINS, choose_bins
 from natbn.nml import log_regret
 from natbn_core.nml.dependence import cheapest_runs, run_costs
 

@@ -14,9 +14,9 @@ import numpy as np
 from natbn.data.dataset import Dataset
 from natbn.drawing.words import aligned, counted
 from natbn.errors import ImpossibleEvidence, TooLarge, check_whole
+from natbn.evaluation.sources import random_network
 from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Evidence
-from natbn.learning.sources import random_network
 from natbn.learning.structure import learn
 from natbn.network import Network
 

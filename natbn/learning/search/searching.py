@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from natbn.learning.candidates import Candidate, Candidates, StateGuess
 from natbn.learning.clock import Clock, OutOfTime
-from natbn.learning.constraints import Constraints
-from natbn.learning.parents import ParentSearch
+from natbn.learning.search.candidates import Candidate, Candidates, StateGuess
+from natbn.learning.search.constraints import Constraints
+from natbn.learning.search.parents import ParentSearch
 from natbn.model.gates import Gates
 from natbn.model.graph import Parents
 from natbn.model.model import Model

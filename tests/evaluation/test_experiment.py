@@ -3,7 +3,7 @@ from math import log
 import pytest
 
 import natbn
-from natbn.learning.experiment import Report, experiment, judge
+from natbn.evaluation.experiment import Report, experiment, judge
 
 SMALL = {"variables": 12, "max_parents": 4, "queries": 4}
 

@@ -15,11 +15,11 @@ from natbn.arrays import Floats
 from natbn.data.dataset import Data, Dataset, as_dataset
 from natbn.data.records import weights_of
 from natbn.errors import DataError, NatbnError, check_whole
-from natbn.learning.binning import training_data, warn_of_notes
-from natbn.learning.comparison import Arc, compelled
-from natbn.learning.constraints import Constraints
+from natbn.evaluation.comparison import Arc, compelled
+from natbn.evaluation.runs import checked_options, run_all
+from natbn.learning.binning.cuts import training_data, warn_of_notes
 from natbn.learning.parameters import fit
-from natbn.learning.runs import checked_options, run_all
+from natbn.learning.search.constraints import Constraints
 from natbn.learning.structure import learn
 from natbn.network import Network
 from natbn.scores import SCORES

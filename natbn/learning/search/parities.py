@@ -6,7 +6,7 @@ from math import log
 
 import numpy as np
 
-from natbn.learning.searching import Task
+from natbn.learning.search.searching import Task
 
 _UNRELATED = 10.0  # Nats: a pair that shares less gets no arc of its own, or only just.
 

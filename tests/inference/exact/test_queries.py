@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import natbn
-from natbn.inference import plans
+from natbn.inference.exact import plans
 from oracles import naive_joint, small_network
 
 ON_OFF = ["off", "on"]

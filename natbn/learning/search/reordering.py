@@ -10,8 +10,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
-from natbn.learning.candidates import Candidate
-from natbn.learning.searching import Search
+from natbn.learning.search.candidates import Candidate
+from natbn.learning.search.searching import Search
 from natbn.model.graph import children_of, topological_order
 
 Changes: TypeAlias = dict[int, Candidate]

@@ -13,8 +13,8 @@ from natbn.data.dataset import Dataset, as_dataset
 from natbn.data.encoding import Encoder
 from natbn.data.frames import read_frame
 from natbn.errors import DataError, check_choice
-from natbn.learning.binning import choose_bins, warn_of_notes
-from natbn.learning.constraints import Arcs
+from natbn.learning.binning.cuts import choose_bins, warn_of_notes
+from natbn.learning.search.constraints import Arcs
 from natbn.learning.structure import learn
 from natbn.network import Network
 from natbn.nml import histogram

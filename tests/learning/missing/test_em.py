@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import natbn
-from natbn.learning import completing, em
+from natbn.learning.missing import completing, em
 from natbn.parallel import Workers
 from oracles import naive_joint, small_network
 

@@ -7,8 +7,8 @@ from math import inf
 from random import Random
 
 from natbn.families.nats import merit
-from natbn.learning.candidates import CHEAP, Candidate, Candidates, Hopes
-from natbn.learning.constraints import Constraints
+from natbn.learning.search.candidates import CHEAP, Candidate, Candidates, Hopes
+from natbn.learning.search.constraints import Constraints
 
 _TRIES = 3  # Hopes that may disappoint before a walk ends.
 _AHEAD = 12  # The loss that a walk may pass through.

@@ -17,7 +17,7 @@ import numpy as np
 
 from natbn.arrays import Flags
 from natbn.data.columns import RawTable, gather
-from natbn.data.layout import Layout, find_layout
+from natbn.data.files.layout import Layout, find_layout
 from natbn.errors import DataError, NatbnError, check_choice, check_whole, listing
 from natbn.files import PathLike
 
@@ -58,7 +58,7 @@ def read_file(path: PathLike, form: TextFormat, expected: Collection[str], merge
     try:
         file = _File(os.path.expanduser(path))
         if file.start == b"PAR1":
-            from natbn.data.parquet import read_parquet
+            from natbn.data.files.parquet import read_parquet
 
             return read_parquet(file.for_arrow(), merge)
         if file.start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import natbn
-from natbn.learning import resampling
-from natbn.learning.constraints import Constraints
+from natbn.evaluation import resampling
+from natbn.learning.search.constraints import Constraints
 from natbn.parallel import Workers
 
 QUICK = {"search": "hill-climb", "score": "bdeu"}

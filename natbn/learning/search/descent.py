@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from random import Random
 
-from natbn.learning.candidates import CHEAP, Candidate
-from natbn.learning.reordering import Changes, Reordering
+from natbn.learning.search.candidates import CHEAP, Candidate
+from natbn.learning.search.reordering import Changes, Reordering
 
 _DEEP = 25  # A variable is moved no further once it has lost this much.
 _NARROW = 6  # Every arc into a family of up to this many parents is tried reversed.

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from natbn.errors import NatbnError, listing
-from natbn.learning.constraints import Arcs, parents_of
+from natbn.learning.search.constraints import Arcs, parents_of
 from natbn.model.graph import Parents, topological_order
 from natbn.network import Network
 

@@ -34,7 +34,7 @@ def write_table(path: PathLike, table: RawTable) -> None:
     separator = separator_of(path)
     with replacing(path) as scratch, scratch.open("wb") as file:
         if separator is None:
-            from natbn.data.parquet import write_parquet
+            from natbn.data.files.parquet import write_parquet
 
             write_parquet(file, table)
         elif os.fspath(path).lower().endswith(".gz"):

@@ -13,8 +13,8 @@ from natbn.data.dataset import Dataset
 from natbn.data.records import weights_of
 from natbn.errors import TooLarge
 from natbn.learning.clock import Clock
-from natbn.learning.completing import completed, first_completion
-from natbn.learning.em import Em, never_observed
+from natbn.learning.missing.completing import completed, first_completion
+from natbn.learning.missing.em import Em, never_observed
 from natbn.model.model import Model
 from natbn.parallel import Workers
 from natbn.scores.base import Settings

@@ -10,7 +10,7 @@ from typing import Any
 
 from natbn.data.dataset import Dataset
 from natbn.errors import NatbnError, listing
-from natbn.learning.constraints import Constraints
+from natbn.learning.search.constraints import Constraints
 from natbn.learning.structure import learn
 from natbn.parallel import Result, Workers
 

@@ -1,0 +1,1 @@
+"""Choosing the bins of numeric columns."""

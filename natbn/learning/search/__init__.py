@@ -1,0 +1,1 @@
+"""The searches for a graph, and what they share."""
