@@ -1,10 +1,13 @@
-"""The format of the UAI competitions: numbers alone, with the child last in each scope and varying fastest."""
+"""The format of the UAI competitions: numbers alone, with the last variable of each scope varying fastest."""
 
 from __future__ import annotations
 
 from decimal import Decimal
 
-from natbn.errors import FormatError
+import numpy as np
+
+from natbn.arrays import Floats
+from natbn.errors import FormatError, listing
 from natbn.formats.draft import Draft, line_at, located
 from natbn.formats.export import exported, row_texts
 from natbn.formats.spelling import warn
@@ -14,7 +17,7 @@ from natbn.model.model import Model
 from natbn.model.variable import MAX_STATES, Variable
 from natbn_core.io.scanner import Scanner
 
-_MARKOV = "; a MARKOV file is read only if each function is the conditional table of its last variable"
+_MARKOV = "; a MARKOV file is read only if each function is the conditional table of one of its variables"
 
 
 def read(text: bytes) -> Model:
@@ -33,27 +36,51 @@ def read(text: bytes) -> Model:
         for at, size in enumerate(sizes):
             draft.declare(f"x{at}", range(size))
         scopes = [[f"x{scanner.whole()}" for _ in range(scanner.whole())] for _ in range(scanner.whole())]
-        for scope in scopes:
-            try:
-                _read_function(scanner, draft, scope)
-            except ValueError as error:
-                raise FormatError(f"{error}{_MARKOV * is_markov}") from None
+        functions = [_read_function(scanner, draft, scope) for scope in scopes]
         if not scanner.finished():
             raise scanner.unexpected("the end, after the last table,")
+    children = _children(scopes) if is_markov else [scope[-1] for scope in scopes]
+    for scope, child, (table, start) in zip(scopes, children, functions, strict=True):
+        parents = [name for name in scope if name != child]
+        try:
+            family = Table(parents, np.moveaxis(table, scope.index(child), -1))
+            draft.define(draft.members(child, parents), family, start)
+        except ValueError as error:
+            raise FormatError(f"{line_at(text, start)}: {error}{_MARKOV * is_markov}") from None
     return draft.model()
 
 
-def _read_function(scanner: Scanner, draft: Draft, scope: list[str]) -> None:
+def _read_function(scanner: Scanner, draft: Draft, scope: list[str]) -> tuple[Floats, int]:
+    """A function's cells, and where they start in the text."""
     if not scope:
         raise FormatError("a function has no variables; give it at least its child")
-    *parents, child = scope
-    members, count = draft.members(child, parents), scanner.whole()
-    table = draft.blank(members)
+    table, count = draft.blank(draft.members(scope[-1], scope[:-1])), scanner.whole()
     if count != table.size:
-        raise FormatError(f"the table of {child!r} declares {count:,} cells, where {table.size:,} are needed")
+        raise FormatError(f"the table over {listing(scope)} declares {count:,} cells, where {table.size:,} are needed")
     start = scanner.offset
     scanner.take(table)
-    draft.define(members, Table(parents, table), start)
+    return table, start
+
+
+def _children(scopes: list[list[str]]) -> list[str]:
+    """The child of each function, if they form a Bayesian network. Otherwise some keep their last variable.
+
+    A variable with no children stands in its own function alone. Taking that away leaves a smaller network, so the
+    scopes settle every child, even of a table that sums to 1 along several axes.
+    """
+    children = [scope[-1] for scope in scopes]
+    homes: dict[str, set[int]] = {}
+    for function, scope in enumerate(scopes):
+        for name in scope:
+            homes.setdefault(name, set()).add(function)
+    sinks = [name for name, functions in homes.items() if len(functions) == 1]
+    for sink in sinks:
+        for function in list(homes[sink]):
+            children[function] = sink
+            for name in scopes[function]:
+                homes[name].remove(function)
+                sinks += [name] * (len(homes[name]) == 1)
+    return children
 
 
 def write(model: Model, gates: bool) -> str:

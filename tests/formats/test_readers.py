@@ -5,7 +5,7 @@ import pytest
 from model_files import HEAD, NET, ROWS, XDSL, bif
 
 import natbn
-from oracles import naive_table
+from oracles import naive_joint, naive_table, small_network
 
 TABLE = np.array([[[0.1, 0.9], [0.2, 0.8], [0.3, 0.7]], [[0.4, 0.6], [0.5, 0.5], [0.6, 0.4]]])
 
@@ -149,3 +149,23 @@ def test_uai_varies_the_last_variable_fastest(load_text):
     assert np.array_equal(net.family("x0").probabilities, TABLE)
     with pytest.raises(natbn.FormatError, match=r"line 9: .* a MARKOV file is read only if"):
         load_text(text.replace(".5 .5", "2 3"), "uai")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_markov_file_may_have_its_children_anywhere(load_text, seed):
+    rng, source = np.random.default_rng(seed), small_network(seed, size=7)
+    scopes, tables = [], []
+    for child in rng.permutation(7):
+        members = np.array([*source.model.parents[child], child])
+        axes = rng.permutation(len(members))
+        table = source.table(f"v{child}").transpose(axes)
+        scopes += [len(members), *members[axes]]
+        tables += [table.size, *table.flat]
+    text = " ".join(map(str, ["MARKOV", 7, *map(len, source.model.variables), 7, *scopes, *tables]))
+    np.testing.assert_allclose(naive_joint(load_text(text, "uai")), naive_joint(source), atol=1e-15)
+
+
+def test_a_markov_table_that_sums_to_one_both_ways_has_the_child_that_makes_a_network(load_text):
+    assert load_text("MARKOV 2 2 2 2 2 0 1 1 1 4 .9 .1 .1 .9 2 .3 .7", "uai").arcs == [("x1", "x0")]
+    with pytest.raises(natbn.FormatError, match="cycle"):
+        load_text("MARKOV 3 2 2 2 3 2 0 1 2 1 2 2 2 0" + " 4 .9 .1 .1 .9" * 3, "uai")
