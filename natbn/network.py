@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from natbn.arrays import Floats
 from natbn.data.dataset import Data, Dataset, as_dataset
 from natbn.errors import NatbnError, check_choice, listing
 from natbn.files import PathLike
@@ -26,6 +25,7 @@ from natbn.model.labels import Label
 from natbn.model.model import Model
 from natbn.model.variable import Variable
 from natbn.parallel import Workers
+from natbn_core.arrays import Floats
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -32,4 +32,4 @@ foreach folder, names : kernels
   endforeach
 endforeach
 
-py.install_sources('py.typed', subdir: 'natbn_core')
+py.install_sources('arrays.py', 'py.typed', subdir: 'natbn_core')

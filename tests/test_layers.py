@@ -30,7 +30,7 @@ LAYERS = [
     {"model"},
     {"nml"},
     {"files", "parallel"},
-    {"arrays", "errors"},
+    {"errors"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 
@@ -57,7 +57,7 @@ def test_imports_point_down():
 
 
 def test_kernels_import_nothing_from_the_python_layer():
-    kernels = sorted(ROOT.glob("natbn_core/*/*.p[xy][dx]"))
+    kernels = sorted(ROOT.glob("natbn_core/*/*.p[xy][dxi]"))
     assert kernels
     assert not [path.name for path in kernels if re.search(rb"^\s*(from|import) natbn\b", path.read_bytes(), re.M)]
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from bench.harness import Row, best_time
 from natbn import nml
-from natbn.arrays import Floats
+from natbn_core.arrays import Floats
 
 SAMPLES: dict[str, Callable[[np.random.Generator, int], Floats]] = {
     "lognormal": lambda rng, n: rng.lognormal(size=n),

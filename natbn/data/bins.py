@@ -8,9 +8,9 @@ from math import floor, log10
 
 import numpy as np
 
-from natbn.arrays import Floats
 from natbn.errors import NatbnError
 from natbn.model.variable import Variable
+from natbn_core.arrays import Floats
 
 DEFAULT_BINS = 4
 

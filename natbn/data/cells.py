@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from natbn.arrays import Floats
 from natbn.errors import DataError
 from natbn.model.labels import Label, label_key
+from natbn_core.arrays import Floats
 
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null"})
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from natbn.arrays import Codes, Floats, Ints
 from natbn.errors import DataError
 from natbn.model.variable import Variable
+from natbn_core.arrays import Codes, Floats, Ints
 from natbn_core.io.interning import Interner, number_objects
 
 LARGE = 2**28

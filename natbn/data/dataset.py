@@ -9,7 +9,6 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from natbn.arrays import Codes, Floats
 from natbn.data.cells import MISSING, Verbatim
 from natbn.data.columns import Column, Gatherer, RawTable
 from natbn.data.encoding import Encoded, Encoder
@@ -28,6 +27,7 @@ from natbn.data.intake import (
 from natbn.errors import DataError, NatbnError, check_choice, listing
 from natbn.files import PathLike
 from natbn.model.variable import Variable
+from natbn_core.arrays import Codes, Floats
 from natbn_core.io.interning import recode
 
 Data: TypeAlias = Any

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from natbn.arrays import Floats
 from natbn.data.bins import DEFAULT_BINS, binned_variable, equal_frequency_cuts
 from natbn.data.cells import MISSING, Verbatim, as_label, has_unit, in_order, lookalikes, plain_numbers, written_numbers
 from natbn.data.columns import Column, RawTable
 from natbn.errors import DataError, TooLarge, check_whole, listing
 from natbn.model.labels import Key, Label, label_key
 from natbn.model.variable import MAX_STATES, Variable
+from natbn_core.arrays import Floats
 
 FEW = 20
 """Up to this many distinct whole numbers are categories."""

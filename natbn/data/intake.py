@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from natbn.arrays import Floats
 from natbn.data.cells import MISSING, as_label, folded
 from natbn.data.columns import Column, RawTable, place_names
 from natbn.data.encoding import Encoder
@@ -19,6 +18,7 @@ from natbn.data.files.writing import WEIGHT
 from natbn.data.frames import read_array, read_frame
 from natbn.errors import DataError, NatbnError, listing
 from natbn.model.labels import Key, label_key
+from natbn_core.arrays import Floats
 
 
 def read_raw(

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from natbn.arrays import Codes, Flags, Floats
 from natbn.data.dataset import Dataset
 from natbn.errors import DataError, TooLarge
 from natbn.parallel import Workers
+from natbn_core.arrays import Codes, Flags, Floats
 from natbn_core.counting.merging import RowKeys, gather, split_weights
 from natbn_core.counting.records import Records
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from natbn.arrays import Floats
 from natbn.drawing.dot import BLUE, INK
 from natbn.drawing.pictures import plotting_module
 from natbn.drawing.words import counted, shown
 from natbn.nml.histograms import Histogram
+from natbn_core.arrays import Floats
 
 _TICKS = 2_000
 

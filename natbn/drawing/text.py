@@ -9,7 +9,6 @@ from textwrap import wrap
 
 import numpy as np
 
-from natbn.arrays import Codes, Floats
 from natbn.drawing.causes import VERBS, Causes
 from natbn.drawing.words import aligned, bar, counted, largest, percent, shown
 from natbn.inference.compiled import Compiled
@@ -19,6 +18,7 @@ from natbn.model.labels import Label
 from natbn.model.model import Model
 from natbn.model.tree import LEAK, Gate, Tree
 from natbn.parallel import Workers
+from natbn_core.arrays import Codes, Floats
 
 _WIDTH = 100
 _BRIEF, _FULL = 4, 64  # The states shown of a cause or a distribution. A table shows up to three times as many rows.

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from natbn.arrays import Floats
 from natbn.data.bins import DEFAULT_BINS
 from natbn.data.dataset import Dataset, as_dataset
 from natbn.data.encoding import Encoder
@@ -18,6 +17,7 @@ from natbn.learning.search.constraints import Arcs
 from natbn.learning.structure import learn
 from natbn.network import Network
 from natbn.nml import histogram
+from natbn_core.arrays import Floats
 
 try:
     from joblib import effective_n_jobs

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from natbn.arrays import Floats
 from natbn.data.dataset import Data, Dataset, as_dataset
 from natbn.data.records import weights_of
 from natbn.errors import DataError, NatbnError, check_whole
@@ -24,6 +23,7 @@ from natbn.learning.structure import learn
 from natbn.network import Network
 from natbn.scores import SCORES
 from natbn.scores.base import NatScore
+from natbn_core.arrays import Floats
 
 _DECIDED = 0.75
 _MOST_DEALT = 2**22  # More records than this draw their folds independently, which leaves those even enough.

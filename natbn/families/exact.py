@@ -14,8 +14,8 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
-from natbn.arrays import Codes, Floats
 from natbn.model.gates import Gates
+from natbn_core.arrays import Codes, Floats
 
 _TINY = 1e-30
 _BATCH = 2**16  # Numbers in each temporary array.

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from natbn.arrays import Floats
 from natbn.errors import TooLarge
+from natbn_core.arrays import Floats
 from natbn_core.nat.search import TreeSearch
 from natbn_core.nat.values import FamilyData, FittedNat
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from natbn.arrays import Floats
+from natbn_core.arrays import Floats
 from natbn_core.counting.table_terms import best_strength
 
 _STRENGTHS = [2.0**power for power in range(-1, 8)]

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from natbn.arrays import Floats
 from natbn.errors import FormatError, listing
 from natbn.formats.draft import Draft, line_at, located
 from natbn.formats.export import exported, row_texts
@@ -16,6 +15,7 @@ from natbn.model.expansion import table_of
 from natbn.model.families import Table
 from natbn.model.model import Model
 from natbn.model.variable import Variable
+from natbn_core.arrays import Floats
 from natbn_core.io.scanner import Scanner
 
 _NAME = "(?!(?:network|variable|probability|property|type|discrete|default|table)$)[A-Za-z_][A-Za-z0-9_]*"

@@ -11,7 +11,6 @@ from math import prod
 
 import numpy as np
 
-from natbn.arrays import Floats
 from natbn.errors import FormatError, NatbnError, listing
 from natbn.model.checks import checked_family
 from natbn.model.families import MAX_TABLE_CELLS, MAX_TABLE_PARENTS, Family, Table, check_table_size
@@ -19,6 +18,7 @@ from natbn.model.graph import topological_order
 from natbn.model.labels import Label
 from natbn.model.model import Model
 from natbn.model.variable import Variable
+from natbn_core.arrays import Floats
 from natbn_core.io.scanner import sums_to_one
 
 MAX_IMPLIED_CELLS = 2**22

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from math import prod
 
-from natbn.arrays import Floats
 from natbn.errors import TooLarge, amount
 from natbn.model.decomposition import decomposed
 from natbn.model.expansion import table_of
 from natbn.model.families import Nat, Table
 from natbn.model.model import Model
+from natbn_core.arrays import Floats
 
 MAX_EXPANDED_CELLS = 2**23  # At 17 digits a cell, about as many as the largest readable file holds.
 _WAY_OUT = "gates=True (--gates) writes the equivalent network of gate variables, which stays small"

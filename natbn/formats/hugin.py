@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from natbn.arrays import Floats
 from natbn.errors import FormatError
 from natbn.formats.draft import Draft, line_at, located
 from natbn.formats.export import exported, layered, row_texts
@@ -13,6 +12,7 @@ from natbn.model.expansion import table_of
 from natbn.model.families import Table
 from natbn.model.model import Model
 from natbn.model.variable import Variable
+from natbn_core.arrays import Floats
 from natbn_core.io.scanner import Scanner
 
 _OTHER_KINDS = ("decision", "utility", "continuous", "function", "instance", "temporal")

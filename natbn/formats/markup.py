@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NoReturn
 from xml.parsers import expat
 
-from natbn.arrays import Floats
 from natbn.errors import FormatError
 from natbn.formats.draft import located
+from natbn_core.arrays import Floats
 from natbn_core.io.scanner import Scanner
 
 MAX_DEPTH = 100

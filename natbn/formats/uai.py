@@ -6,7 +6,6 @@ from decimal import Decimal
 
 import numpy as np
 
-from natbn.arrays import Floats
 from natbn.errors import FormatError, listing
 from natbn.formats.draft import Draft, line_at, located
 from natbn.formats.export import exported, row_texts
@@ -15,6 +14,7 @@ from natbn.model.expansion import table_of
 from natbn.model.families import Table
 from natbn.model.model import Model
 from natbn.model.variable import MAX_STATES, Variable
+from natbn_core.arrays import Floats
 from natbn_core.io.scanner import Scanner
 
 _MARKOV = "; a MARKOV file is read only if each function is the conditional table of one of its variables"

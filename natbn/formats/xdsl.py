@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from natbn.arrays import Floats
 from natbn.errors import FormatError, listing
 from natbn.formats.draft import Draft, located
 from natbn.formats.export import exported, layered, row_texts
@@ -14,6 +13,7 @@ from natbn.model.families import Family, Nat, Table
 from natbn.model.model import Model
 from natbn.model.tree import LEAK, Gate, Leaf, dual
 from natbn.model.variable import Variable
+from natbn_core.arrays import Floats
 
 _SPELLING = Spelling("XDSL", "[A-Za-z][A-Za-z0-9_]*", "[A-Za-z][A-Za-z0-9_]*")
 _KINDS = ("cpt", "noisymax", "deterministic")

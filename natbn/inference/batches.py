@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from natbn.arrays import Codes, Floats
 from natbn.errors import ImpossibleEvidence, check_positive
 from natbn.inference.compiled import Compiled
 from natbn.inference.exact.plans import MEMORY_LIMIT, too_large
 from natbn.inference.sampling import random_key
 from natbn.parallel import Workers
+from natbn_core.arrays import Codes, Floats
 from natbn_core.inference.incomplete import Incomplete
 from natbn_core.inference.observed import add_observed
 

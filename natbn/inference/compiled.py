@@ -7,9 +7,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from natbn.arrays import Floats
 from natbn.model.families import Table
 from natbn.model.model import Model
+from natbn_core.arrays import Floats
 from natbn_core.inference.packed import Packed
 from natbn_core.inference.sampling import Sampler
 

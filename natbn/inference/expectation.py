@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from natbn.arrays import Codes, Floats
 from natbn.data.dataset import Dataset
 from natbn.data.records import weights_of
 from natbn.errors import check_whole
@@ -17,6 +16,7 @@ from natbn.inference.exact.plans import MEMORY_LIMIT
 from natbn.inference.sampling import random_key
 from natbn.model.model import Model
 from natbn.parallel import Workers
+from natbn_core.arrays import Codes, Floats
 
 _MOST_PARTS, _LEAST_ROWS = 16, 2048
 _DRAW_MEMORY = 2**23  # Past this, a row is sooner drawn by Gibbs sampling than exactly.

@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from natbn.arrays import Floats
 from natbn.errors import NatbnError, listing
 from natbn.inference.compiled import Compiled
 from natbn.inference.questions import Question
 from natbn.model.labels import Label
 from natbn.model.variable import Variable
+from natbn_core.arrays import Floats
 
 
 class _Absent(NatbnError, KeyError):

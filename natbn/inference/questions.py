@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from natbn.arrays import Floats
 from natbn.errors import ImpossibleEvidence, NatbnError, listing
 from natbn.model.model import Model
 from natbn.model.variable import Variable
+from natbn_core.arrays import Floats
 
 Evidence: TypeAlias = Mapping[str, Any]
 Likelihoods: TypeAlias = Mapping[str, Sequence[float] | Floats | Mapping[Any, float]]

@@ -6,13 +6,13 @@ import os
 
 import numpy as np
 
-from natbn.arrays import Codes, Floats
 from natbn.data.dataset import Dataset, code_type
 from natbn.errors import ImpossibleEvidence, TooLarge, check_whole
 from natbn.inference.compiled import Compiled
 from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Question, describe
 from natbn.parallel import Workers
+from natbn_core.arrays import Codes, Floats
 from natbn_core.inference.observed import add_observed
 
 MAX_SAMPLE_CELLS = 2**34

@@ -7,11 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from natbn.arrays import Floats
 from natbn.errors import NatbnError, listing
 from natbn.model.families import Family, Nat, Table, check_table_size
 from natbn.model.tree import LEAK, Leaf
 from natbn.model.variable import Variable
+from natbn_core.arrays import Floats
 
 ROUNDING = 0.005
 """How far from 1 a row may sum, as rounded figures do. Such a row is rescaled."""

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from natbn.arrays import Floats
 from natbn.errors import NatbnError, TooLarge, amount, listing
 from natbn.model.labels import Label, plain_label
 from natbn.model.tree import LEAK, Gate, Leaf, Leak, Tree, leaves
+from natbn_core.arrays import Floats
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from natbn.arrays import Flags, Floats, Ints
 from natbn.model.families import Nat
 from natbn.model.tree import LEAK, Gate, Leaf, Tree
 from natbn.model.variable import Variable
+from natbn_core.arrays import Flags, Floats, Ints
 
 
 class Gates(NamedTuple):

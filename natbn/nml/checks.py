@@ -7,8 +7,8 @@ import reprlib
 import numpy as np
 from numpy.typing import ArrayLike
 
-from natbn.arrays import Floats
 from natbn.errors import DataError
+from natbn_core.arrays import Floats
 
 
 def as_numbers(name: str, values: ArrayLike) -> Floats:

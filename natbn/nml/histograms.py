@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from natbn.arrays import Floats
 from natbn.errors import FormatError, NatbnError, check_positive
 from natbn.files import PathLike, replacing
 from natbn.nml.checks import as_numbers, as_whole
+from natbn_core.arrays import Floats
 
 _FORMAT = {"format": "natbn-histogram", "version": 1}
 _BAR = 40

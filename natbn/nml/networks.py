@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from natbn.arrays import Floats
 from natbn.errors import DataError, NatbnError, TooLarge, check_choice, check_whole
 from natbn.nml.checks import as_whole, require
 from natbn.nml.regret import log_regret
+from natbn_core.arrays import Floats
 from natbn_core.nml import normalisers
 from natbn_core.nml.regret import log_choose
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from natbn.arrays import Floats
 from natbn.errors import DataError, NatbnError, check_positive
 from natbn.nml.checks import as_numbers, require
 from natbn.nml.histograms import Histogram
+from natbn_core.arrays import Floats
 from natbn_core.nml.partition import candidate_edges, penalised_bins
 from natbn_core.nml.regret import log_choose, log_regret
 

@@ -8,9 +8,9 @@ from typing import overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from natbn.arrays import Floats
 from natbn.errors import NatbnError, check_choice
 from natbn.nml.checks import as_numbers, as_whole, require
+from natbn_core.arrays import Floats
 from natbn_core.nml import regret as kernel
 
 MAX_RECORDS = 2**53

@@ -9,9 +9,9 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from natbn.arrays import Floats
 from natbn.families.nats import Aim, NatSearch
 from natbn.model.gates import Gates
+from natbn_core.arrays import Floats
 from natbn_core.counting.cells import frequencies
 from natbn_core.counting.records import Records
 from natbn_core.counting.table_terms import TableTerms

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import lgamma
 
-from natbn.arrays import Floats
 from natbn.families.nats import Aim
 from natbn.families.tables import pseudo_counts
 from natbn.model.tree import log_count_nats
 from natbn.scores.base import NatScore
+from natbn_core.arrays import Floats
 
 
 class Bayes(NatScore):

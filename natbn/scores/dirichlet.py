@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from natbn.arrays import Floats
 from natbn.scores.base import Score
+from natbn_core.arrays import Floats
 
 
 class K2(Score):

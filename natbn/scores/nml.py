@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from natbn.arrays import Floats
 from natbn.scores.base import Score
+from natbn_core.arrays import Floats
 from natbn_core.nml.regret import log_regret
 
 

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from natbn.arrays import Floats
+from natbn_core.arrays import Floats
 from natbn_core.counting.records import Records
 
 __pyx_capi__: dict[str, object]

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Self, final
 
-from natbn.arrays import Codes, Flags, Floats, Ints
+from natbn_core.arrays import Codes, Flags, Floats, Ints
 
 @final
 class RowKeys:

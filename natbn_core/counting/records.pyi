@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Self, final
 
-from natbn.arrays import Codes, Flags, Floats
+from natbn_core.arrays import Codes, Flags, Floats
 
 @final
 class Records:

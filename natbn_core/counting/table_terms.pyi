@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Self, final
 
-from natbn.arrays import Floats
+from natbn_core.arrays import Floats
 from natbn_core.counting.records import Records
 
 @final

@@ -1,6 +1,6 @@
 from typing import Self, final
 
-from natbn.arrays import Codes, Floats
+from natbn_core.arrays import Codes, Floats
 from natbn_core.inference.packed import Packed
 
 @final

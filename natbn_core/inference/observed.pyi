@@ -1,4 +1,4 @@
-from natbn.arrays import Codes, Floats, Ints
+from natbn_core.arrays import Codes, Floats, Ints
 from natbn_core.inference.packed import Packed
 
 def add_observed(

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Sequence
 
-from natbn.arrays import Floats
-from natbn.model.gates import Gates
+from natbn_core.arrays import Floats
+from natbn_core.inference.packed import Gates
 
 __pyx_capi__: dict[str, object]
 

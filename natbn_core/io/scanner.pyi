@@ -1,6 +1,6 @@
 from typing import Any, Self, final
 
-from natbn.arrays import Floats
+from natbn_core.arrays import Floats
 
 @final
 class Cells: ...

@@ -1,6 +1,6 @@
 from collections.abc import Mapping, Sequence
 
-from natbn.arrays import Floats, Ints
+from natbn_core.arrays import Floats, Ints
 from natbn_core.counting.records import Records
 from natbn_core.nat.values import FittedNat
 

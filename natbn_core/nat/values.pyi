@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Never, final
 
-from natbn.arrays import Codes, Flags, Floats, Ints
+from natbn_core.arrays import Codes, Flags, Floats, Ints
 from natbn_core.counting.records import Records
 
 __pyx_capi__: dict[str, object]

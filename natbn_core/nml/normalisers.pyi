@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from natbn.arrays import Floats
+from natbn_core.arrays import Floats
 
 def log_convolve(a: Floats, b: Floats, first: int) -> Floats: ...
 def edge_sum(rows: int, columns: int, cell_weights: Floats, below: Floats) -> Floats: ...

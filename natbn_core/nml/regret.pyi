@@ -1,4 +1,4 @@
-from natbn.arrays import Floats
+from natbn_core.arrays import Floats
 
 __pyx_capi__: dict[str, object]
 

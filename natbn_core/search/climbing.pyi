@@ -1,7 +1,7 @@
 from collections.abc import Callable, Sequence
 from typing import Self, final
 
-from natbn.arrays import Flags, Floats
+from natbn_core.arrays import Flags, Floats
 from natbn_core.counting.table_terms import TableTerms
 
 @final

@@ -15,11 +15,11 @@ from typing import IO, Any
 
 import numpy as np
 
-from natbn.arrays import Flags
 from natbn.data.columns import RawTable, gather
 from natbn.data.files.layout import Layout, find_layout
 from natbn.errors import DataError, NatbnError, check_choice, check_whole, listing
 from natbn.files import PathLike
+from natbn_core.arrays import Flags
 
 SMALL = 2**19
 """Up to this many characters, the standard library reads a file in less time than it takes to import Arrow."""

@@ -6,13 +6,13 @@ from math import inf, prod
 
 import numpy as np
 
-from natbn.arrays import Floats
 from natbn.errors import ImpossibleEvidence, NatbnError, TooLarge, check_positive
 from natbn.inference.compiled import Compiled
 from natbn.inference.exact.plans import Planner, affordable, too_large
 from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Question, describe
 from natbn.model.labels import Label
+from natbn_core.arrays import Floats
 from natbn_core.inference.junction import JunctionTree
 
 

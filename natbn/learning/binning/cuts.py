@@ -12,12 +12,12 @@ import warnings
 import numpy as np
 from numpy.typing import NDArray
 
-from natbn.arrays import Codes, Flags, Floats
 from natbn.data.bins import binned_variable, round_cut
 from natbn.data.dataset import Data, Dataset, as_dataset
 from natbn.data.records import weights_of
 from natbn.errors import check_whole
 from natbn.parallel import Workers
+from natbn_core.arrays import Codes, Flags, Floats
 from natbn_core.nml.dependence import cheapest_runs, run_costs, screen
 
 MAX_BINS = 16

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from natbn.arrays import Codes, Floats
 from natbn.data.dataset import Dataset
 from natbn.data.records import weights_of
 from natbn.inference.expectation import completions
@@ -15,6 +14,7 @@ from natbn.learning.scoring import scorer
 from natbn.model.model import Model
 from natbn.parallel import Workers
 from natbn.scores.base import Score, Settings
+from natbn_core.arrays import Codes, Floats
 
 _MOST_DRAWS = 2**18  # Or one for each row, if that is more.
 _MOST_WAYS = 64

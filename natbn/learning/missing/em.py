@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from natbn.arrays import Floats
 from natbn.data.dataset import Dataset
 from natbn.inference.expectation import expected_counts
 from natbn.learning.clock import Clock
@@ -22,6 +21,7 @@ from natbn.model.gates import from_gates
 from natbn.model.model import Model
 from natbn.parallel import Workers
 from natbn.scores.base import NatScore, Settings
+from natbn_core.arrays import Floats
 
 MEMORY_LIMIT = 2**23
 """A row whose missing cells need more bytes than this makes exact EM too slow, and raises `TooLarge`."""

@@ -7,11 +7,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from natbn.arrays import Flags
 from natbn.errors import NatbnError, check_whole, listing
 from natbn.model.graph import topological_order
 from natbn.model.variable import Variable
 from natbn.network import Network
+from natbn_core.arrays import Flags
 
 Arcs: TypeAlias = Iterable[Sequence[str]]
 

@@ -7,11 +7,11 @@ from math import inf
 
 import numpy as np
 
-from natbn.arrays import Floats
 from natbn.learning.clock import OutOfTime
 from natbn.learning.search.candidates import Candidate
 from natbn.learning.search.searching import Search, Task
 from natbn.model.graph import Parents
+from natbn_core.arrays import Floats
 from natbn_core.search.climbing import TableClimb
 from natbn_core.search.moves import Moves
 
