@@ -2,8 +2,8 @@ kernels = {
   'common': ['cpu', 'scratch'],
   'counting': ['bitcount', 'cells', 'merging', 'records', 'table_terms'],
   'inference': [
-    'factoring', 'incomplete', 'junction', 'observed', 'packed', 'pieces', 'planning', 'propagation', 'sampling',
-    'triangulation',
+    'alignment', 'cutting', 'factoring', 'findings', 'incomplete', 'junction', 'observed', 'packed', 'pieces',
+    'planning', 'propagation', 'sampling', 'triangulation',
   ],
   'io': ['interning', 'scanner'],
   'nat': ['fit', 'passes', 'places', 'screening', 'search', 'tree', 'values'],

@@ -45,7 +45,7 @@ class Batch:
         packed, codes = self.compiled.packed, self.codes
         add_observed(packed, self.compiled.logs, self._children, codes, start, stop, self.totals, weights, counts)
         if codes[start:stop].min() < 0:
-            rest = Incomplete(packed, codes, start, stop, self.totals, self.memory_limit / 8)
+            rest = Incomplete(packed, codes, start, stop, self.totals, self.memory_limit / 8, True)
             job(rest)
             if rest.refused:
                 self._refused[start] = rest.refused

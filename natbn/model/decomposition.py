@@ -9,7 +9,7 @@ from itertools import count
 from natbn.model.families import Table, check_table_size
 from natbn.model.model import Model
 from natbn.model.variable import Variable
-from natbn_core.inference.pieces import piece_tables
+from natbn_core.inference.cutting import piece_tables
 
 
 def decomposed(model: Model, children: Iterable[int] | None = None) -> Model:

@@ -8,7 +8,7 @@ from math import inf
 from natbn.model.families import Table, check_table_size
 from natbn.model.model import Model
 from natbn_core.arrays import Floats
-from natbn_core.inference.pieces import piece_tables
+from natbn_core.inference.cutting import piece_tables
 
 _WAY_OUT = "keep it as a NAT, which answers queries without a table"
 

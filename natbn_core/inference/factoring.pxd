@@ -10,6 +10,7 @@ cdef struct Problem:  # Some variables to sum out of the product of some familie
     int* children  # Whose families take part.
     int* joint  # Hidden variables whose joint posterior is wanted.
     int n_hidden, n_children, n_joint
+    const int* states  # By variable. If given, NATs are cut for the states of their observed effects. May be NULL.
     bint gate_variables  # Whether NATs may be cut.
     double limit  # The most cells that can be afforded.
     double effort  # The time that the search may take, over that of one run.

@@ -3,8 +3,10 @@
 from libc.math cimport INFINITY
 
 from natbn_core.common.arena cimport release, take, take_ints
+from natbn_core.inference.alignment cimport Causes, Ranked, find_causes, rank_causes, rejoin, sort_ranked
+from natbn_core.inference.cutting cimport cut
 from natbn_core.inference.packed cimport Family
-from natbn_core.inference.pieces cimport cut
+from natbn_core.inference.pieces cimport Node
 from natbn_core.inference.triangulation cimport Trial, find_order
 
 
@@ -12,6 +14,9 @@ cdef enum:
     GRAINS = 3
     MOST_TRIALS = 400
     HOPELESS = 1000  # So many times past the limit, further trials are not worth making.
+    NEAR_MISS = 32  # Further past it than this, they get less effort in proportion.
+    WIDE = 8  # Causes. Gates are aligned only if one has so many.
+    ALIGN_FROM = 8  # Times the first trial's work. A cheaper tree does not repay the try.
     CELLS_A_LOOKUP = 3  # A trial's look-up takes as long as propagation does for so many cells.
 
 
@@ -64,17 +69,27 @@ cdef int add_piece(const Problem* problem, Factoring* factoring, int child, Piec
     return 0
 
 
-cdef int factorise(const Problem* problem, double grain, Factoring* factoring, Arena* arena,
+cdef inline int seen_level(const Problem* problem, int child) noexcept nogil:
+    if problem.states == NULL or problem.states[child] < 0:
+        return -1
+    return problem.net.families[child].nat.level_of[problem.states[child]]
+
+
+cdef int factorise(const Problem* problem, double grain, const int* ranks, Factoring* factoring, Arena* arena,
                    Arena* scratch) except -1 nogil:
-    """List the factors, with NATs cut at `grain`. The cells are those of the pieces, and stop it at the limit."""
+    """List the factors, with NATs cut at `grain`. The cells are those of the pieces, and stop it at the limit.
+
+    With `ranks`, by variable, each gate takes its causes in that order.
+    """
     cdef const Net* net = problem.net
     cdef Scopes* scopes = &factoring.scopes
     cdef const Family* family
     cdef Piece* pieces = <Piece*>take(scratch, net.most_nodes, sizeof(Piece))
+    cdef Piece nat
     cdef int child, at, count, room = 1
     for child in problem.children[:problem.n_children]:
         room += 1 + min(net.families[child].nat.n_nodes, 3 * problem.n_hidden)  # Each cut shrinks something.
-    scopes[0] = Scopes(problem.n_hidden, 0, take_ints(arena, problem.n_hidden + room, 0), NULL)
+    scopes[0] = Scopes(problem.n_hidden, 0, take_ints(arena, problem.n_hidden + room, 0), NULL, NULL, 0)
     scopes.tables = <Axes*>take(arena, room, sizeof(Axes))
     factoring.factors, factoring.cells = <Factor*>take(arena, room, sizeof(Factor)), 0
     for at in range(problem.n_hidden):
@@ -84,17 +99,78 @@ cdef int factorise(const Problem* problem, double grain, Factoring* factoring, A
         if family.nat.n_nodes == 0:
             add_table(problem, factoring, child, family.members, family.n_parents + 1, arena)
             continue
-        count = cut(&family.nat, problem.spans, grain, net.n + scopes.n_vertices, pieces, arena)
+        nat = family.nat
+        if ranks != NULL:
+            rejoin(&family.nat, ranks, False, &nat, scratch)
+        count = cut(&nat, seen_level(problem, child), problem.spans, grain, net.n + scopes.n_vertices, pieces, arena)
         for at in range(count):
             factoring.cells += pieces[at].cells
             if factoring.cells > problem.limit:
                 return 0
             add_piece(problem, factoring, child, pieces[at], arena)
             scopes.sizes[scopes.n_vertices] = pieces[at].size
-            scopes.n_vertices += at < count - 1
+            scopes.n_vertices += at < count - 1 and pieces[at].size > 1
     if problem.n_joint:
         add_table(problem, factoring, -1, problem.joint, problem.n_joint, arena)
+    factoring.order = take_ints(arena, scopes.n_vertices, 0)
     return 0
+
+
+cdef int queue_vertices(const Problem* problem, const int* ranks, Factoring* factoring, Arena* arena) except -1 nogil:
+    """Each cause goes in its turn, just after the gate variables that waited for it."""
+    cdef Scopes* scopes = &factoring.scopes
+    cdef int* last = take_ints(arena, scopes.n_vertices, -1)  # By vertex: the last rank at or below it.
+    cdef Ranked* queue = <Ranked*>take(arena, scopes.n_vertices, sizeof(Ranked))
+    cdef const Factor* factor
+    cdef const Node* node
+    cdef int at, rank, count = 0
+    for at in range(problem.n_hidden):
+        last[at] = ranks[problem.hidden[at]]
+        if last[at] >= 0:
+            queue[count], count = Ranked(2 * last[at] + 1, at), count + 1
+    for factor in factoring.factors[:scopes.n_tables]:
+        rank = -1
+        for node in factor.piece.nodes[:factor.piece.n_nodes]:
+            rank = max(rank, last[vertex_of(problem, node.variable)]) if node.span > 1 else rank
+        for node in factor.piece.nodes[:factor.piece.n_nodes]:
+            if node.span > 1 and node.first_row < 0 and rank >= 0:
+                queue[count], count = Ranked(2 * rank, vertex_of(problem, node.variable)), count + 1
+        if factor.piece.n_nodes and factor.piece.output >= problem.net.n:
+            last[vertex_of(problem, factor.piece.output)] = rank
+    sort_ranked(queue, count)
+    scopes.queue, scopes.n_queued = last, count
+    for at in range(count):
+        scopes.queue[at] = queue[at].item
+    return 0
+
+
+cdef int try_aligned(const Problem* problem, double bound, Factoring* best, Arena* arena,
+                     Arena* scratch) except -1 nogil:
+    """If there are wide gates, align them, and take that factoring if it costs less than `bound`. Returns whether."""
+    cdef Causes* gates = <Causes*>take(scratch, problem.n_children, sizeof(Causes))
+    cdef const Piece* nat
+    cdef int child, n_gates = 0, widest = 0
+    cdef Factoring aligned
+    cdef Trial trial
+    for child in problem.children[:problem.n_children]:
+        nat = &problem.net.families[child].nat
+        if nat.n_nodes:
+            find_causes(nat, seen_level(problem, child), problem.spans, &gates[n_gates], scratch)
+            widest = max(widest, gates[n_gates].n)
+            n_gates += gates[n_gates].n > 1
+    if widest < WIDE:
+        return False
+    cdef int* ranks = take_ints(scratch, problem.net.n, -1)
+    rank_causes(gates, n_gates, ranks, problem.net.n, scratch)
+    factorise(problem, 0, ranks, &aligned, arena, scratch)
+    if aligned.cells > problem.limit:
+        return False
+    queue_vertices(problem, ranks, &aligned, scratch)
+    find_order(&aligned.scopes, 0, bound - aligned.cells, aligned.order, &trial)
+    aligned.cells += trial.cells
+    if aligned.cells < bound:
+        best[0] = aligned
+    return aligned.cells < bound
 
 
 cdef inline double grain_of(const Problem* problem, int kind) noexcept nogil:
@@ -108,14 +184,13 @@ cdef int run_trials(const Problem* problem, Factoring* best, Arena* arena, Arena
     cdef Factoring[GRAINS] kinds
     cdef Trial trial
     cdef int number, kind, best_kind = 0, n_kinds = 1, child
-    cdef double work = 0, bound = problem.limit * (HOPELESS if problem.effort else 1)
+    cdef double worth, work = 0, bound = problem.limit * (HOPELESS if problem.effort else 1)
     for child in problem.children[:problem.n_children if problem.gate_variables else 0]:
         n_kinds = GRAINS if problem.net.families[child].nat.n_nodes else n_kinds
     for number in range(MOST_TRIALS):
         kind = number % n_kinds if number < 3 * n_kinds else best_kind
         if number < n_kinds:
-            factorise(problem, grain_of(problem, kind), &kinds[kind], arena, scratch)
-            kinds[kind].order = take_ints(arena, kinds[kind].scopes.n_vertices, 0)
+            factorise(problem, grain_of(problem, kind), NULL, &kinds[kind], arena, scratch)
         trial = Trial(0, 0)
         if kinds[kind].cells <= problem.limit:
             find_order(&kinds[kind].scopes, number // n_kinds, bound - kinds[kind].cells, kinds[kind].order, &trial)
@@ -125,7 +200,12 @@ cdef int run_trials(const Problem* problem, Factoring* best, Arena* arena, Arena
             best.cells, bound = trial.cells, min(bound, trial.cells)
             kinds[kind].order = take_ints(arena, kinds[kind].scopes.n_vertices, 0)
         work += CELLS_A_LOOKUP * trial.work
-        if work * (number + 2) >= problem.effort * min(best.cells, problem.limit) * (number + 1):
+        if number == 0 and n_kinds > 1 and best.cells > min(ALIGN_FROM * work, problem.limit):
+            bound = best.cells if try_aligned(problem, bound, best, arena, scratch) else bound
+        worth = min(best.cells, problem.limit)
+        if number >= 3 * n_kinds and best.cells > NEAR_MISS * problem.limit:
+            worth *= NEAR_MISS * problem.limit / best.cells
+        if work * (number + 2) >= problem.effort * worth * (number + 1):
             break
         if best.cells > problem.limit * HOPELESS and number >= n_kinds:
             break

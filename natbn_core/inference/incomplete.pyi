@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Self, final
 
 from natbn_core.arrays import Codes, Floats
@@ -5,7 +6,17 @@ from natbn_core.inference.packed import Packed
 
 @final
 class Incomplete:
-    def __new__(cls, packed: Packed, codes: Codes, start: int, stop: int, totals: Floats, limit: float) -> Self: ...
+    def __new__(
+        cls,
+        packed: Packed,
+        codes: Codes,
+        start: int,
+        stop: int,
+        totals: Floats,
+        limit: float,
+        persist: bool = False,
+        tick: Callable[[int], object] | None = None,
+    ) -> Self: ...
     @property
     def refused(self) -> float: ...
     def likelihood(self) -> None: ...

@@ -21,6 +21,8 @@ from natbn_core.common.splitmix cimport random_bits
 cdef enum:
     CACHE_BYTES = 1 << 25
     SLOTS = 1 << 13
+    SHARED_CELLS = 4000  # For each variable. A larger tree repays planning for the states of its NATs' effects.
+    TICK = 1 << 23  # Cells, or their worth in planning: some tens of milliseconds.
 
 
 cdef enum Task:
@@ -37,6 +39,7 @@ cdef struct Entry:
     Entry* following
     int* hidden
     int* children
+    int* effects  # By child: the state that its NAT was cut for, or -1.
     int n_hidden, n_children
     bint fits
     Plan plan
@@ -47,11 +50,14 @@ cdef class Incomplete:
     """One job on the rows from `start` to `stop`, for one thread.
 
     Every job adds to a row's total the log-probability of the families that touch its missing cells. A row that
-    needs more than `limit` cells gets NaN and ends any job but `draw`. `refused` then tells its bytes.
+    needs more than `limit` cells gets NaN, and ends the job unless it is to `persist`. `refused` then tells its bytes.
+    `tick` is called now and then with the number of rows done since the last time, and may raise.
     """
 
     cdef Packed packed
-    cdef object codes
+    cdef object codes, tick
+    cdef bint persist
+    cdef double limit, work
     cdef double[::1] totals
     cdef Columns columns, out
     cdef Py_ssize_t start, stop
@@ -69,10 +75,11 @@ cdef class Incomplete:
     cdef int* marks
     cdef int* missing
     cdef int* chosen
+    cdef int* effects
     cdef readonly double refused
 
     def __cinit__(self, Packed packed not None, codes, Py_ssize_t start, Py_ssize_t stop,
-                  double[::1] totals not None, double limit):
+                  double[::1] totals not None, double limit, bint persist=False, tick=None):
         cdef const Net* net = &packed.net
         cdef Arena* arena = &self.fixed
         self.packed, self.codes, self.totals, self.start, self.stop = packed, codes, totals, start, stop
@@ -80,7 +87,8 @@ cdef class Incomplete:
         if len(totals) != len(codes):
             raise ValueError("the totals have the wrong length")
         self.target, self.run.net, self.problem.net = -1, net, net
-        self.problem.limit, self.problem.effort, self.problem.gate_variables = min(limit, 2.0**31 - 1), 0.5, True
+        self.limit, self.persist, self.tick = min(limit, 2.0**31 - 1), persist, tick
+        self.problem.effort, self.problem.gate_variables, self.effects = 0.5, True, take_ints(arena, net.n, 0)
         self.problem.hidden, self.problem.children = take_ints(arena, net.n, 0), take_ints(arena, net.n, 0)
         self.problem.spans, self.problem.vertex_of = take_ints(arena, net.n, 1), take_ints(arena, net.n, 0)
         self.run.states = self.states = take_ints(arena, net.n, 0)
@@ -132,7 +140,7 @@ cdef class Incomplete:
         return 0
 
     cdef int sweep(self, Task task) except -1:
-        cdef Py_ssize_t row
+        cdef Py_ssize_t row, told = self.start
         if self.cache.total:
             raise ValueError("a job has been run already")
         self.task = task
@@ -141,8 +149,12 @@ cdef class Incomplete:
         with nogil:
             for row in range(self.start, self.stop):
                 self.solve_row(row)
-                if self.refused and task != DRAW:
+                if self.refused and not self.persist:
                     break
+                if self.work > TICK and self.tick is not None:
+                    with gil:
+                        self.tick(row - told)
+                    self.work, told = 0, row
         return 0
 
     cdef int read_row(self, Py_ssize_t row) noexcept nogil:
@@ -189,9 +201,30 @@ cdef class Incomplete:
                 self.use_family(child)
 
     cdef Entry* entry_of_component(self) except NULL nogil:
+        """A tree that all rows with these gaps share if that is small, and otherwise one for this row's effects."""
+        cdef Problem* problem = &self.problem
+        cdef bint any_seen = False
+        cdef int at, child
+        for at in range(problem.n_children):
+            child, self.effects[at] = problem.children[at], -1
+            any_seen |= problem.net.families[child].nat.n_nodes > 0 and self.states[child] >= 0
+        problem.states = NULL
+        problem.limit = min(self.limit, <double>SHARED_CELLS * problem.n_hidden) if any_seen else self.limit
+        cdef Entry* entry = self.find_entry()
+        if entry.fits or not any_seen:
+            return entry
+        for at in range(problem.n_children):
+            child = problem.children[at]
+            self.effects[at] = self.states[child] if problem.net.families[child].nat.n_nodes else -1
+        problem.states, problem.limit = self.states, self.limit
+        return self.find_entry()
+
+    cdef Entry* find_entry(self) except NULL nogil:
         cdef Problem* problem = &self.problem
         cdef uint64_t digest = problem.n_children
-        cdef int variable
+        cdef int variable, state
+        for state in self.effects[:problem.n_children if problem.states != NULL else 0]:
+            digest = (digest + state + 2) * 0x9E3779B97F4A7C15ULL
         for variable in problem.hidden[:problem.n_hidden]:
             digest = (digest + variable + 1) * 0x9E3779B97F4A7C15ULL
         cdef Entry** slot = &self.slots[(digest >> 40) % SLOTS]
@@ -201,6 +234,7 @@ cdef class Incomplete:
                 entry.n_hidden == problem.n_hidden and entry.n_children == problem.n_children
                 and memcmp(entry.hidden, problem.hidden, problem.n_hidden * sizeof(int)) == 0
                 and memcmp(entry.children, problem.children, problem.n_children * sizeof(int)) == 0
+                and memcmp(entry.effects, self.effects, problem.n_children * sizeof(int)) == 0
             ):
                 return entry
             entry = entry.following
@@ -211,6 +245,7 @@ cdef class Incomplete:
         entry.n_hidden, entry.hidden = problem.n_hidden, copy_of(problem.hidden, problem.n_hidden, &self.cache)
         entry.n_children = problem.n_children
         entry.children = copy_of(problem.children, problem.n_children, &self.cache)
+        entry.effects = copy_of(self.effects, problem.n_children, &self.cache)
         self.plan_entry(entry)
         entry.following, slot[0] = slot[0], entry
         return entry
@@ -222,6 +257,7 @@ cdef class Incomplete:
                 with gil:
                     raise ValueError("a variable of one state cannot be missing")
         search(&self.problem, &entry.plan.factoring, &self.cache)
+        self.work += SHARED_CELLS * entry.n_hidden + min(entry.plan.factoring.cells, self.problem.limit)
         entry.fits = entry.plan.factoring.cells <= self.problem.limit
         if entry.fits:
             build(&self.problem, &entry.plan, &self.run.lanes, &self.cache)
@@ -237,18 +273,28 @@ cdef class Incomplete:
         cdef int seed, count = self.read_row(row)
         cdef Entry* entry
         for seed in self.missing[:count]:
-            if self.marks[seed] & REACHED:
+            if self.marks[seed] & REACHED or self.totals[row] == -INFINITY:
                 continue
             self.find_component(seed)
             entry = self.entry_of_component()
             if not entry.fits:
-                self.totals[row], self.refused = NAN, 8 * entry.plan.factoring.cells
+                if self.task != PREDICT or self.holds_target(entry):
+                    self.totals[row], self.refused = NAN, 8 * entry.plan.factoring.cells
                 continue
             self.run.plan = &entry.plan
+            self.work += entry.plan.factoring.cells
             self.totals[row] += collect(&self.run)
+            self.totals[row] = -INFINITY if self.run.log_total == -INFINITY else self.totals[row]
             if self.run.log_total > -INFINITY and self.task != LIKELIHOOD:
                 self.answer(row, entry)
         return 0
+
+    cdef inline bint holds_target(self, const Entry* entry) noexcept nogil:
+        cdef int variable
+        for variable in entry.hidden[:entry.n_hidden]:
+            if variable == self.target:
+                return True
+        return False
 
     cdef void answer(self, Py_ssize_t row, const Entry* entry) noexcept nogil:
         cdef const Net* net = self.run.net
@@ -258,11 +304,11 @@ cdef class Incomplete:
             self.run.weight = self.weights[row]
             distribute(&self.run)
         elif self.task == PREDICT:
-            for variable in entry.hidden[:entry.n_hidden]:
-                if variable == self.target:
-                    distribute(&self.run)
-                    memcpy(self.posteriors + row * net.sizes[variable], self.run.marginals + net.first_state[variable],
-                           net.sizes[variable] * sizeof(double))
+            if self.holds_target(entry):
+                variable = self.target
+                distribute(&self.run)
+                memcpy(self.posteriors + row * net.sizes[variable], self.run.marginals + net.first_state[variable],
+                       net.sizes[variable] * sizeof(double))
         elif self.task == MODES:
             distribute(&self.run)
             for variable in entry.hidden[:entry.n_hidden]:

@@ -1,7 +1,7 @@
 from collections.abc import Collection, Iterable
 from typing import Self, final
 
-from natbn_core.arrays import Floats
+from natbn_core.arrays import Floats, Ints
 from natbn_core.inference.packed import Packed
 
 @final
@@ -16,6 +16,7 @@ class JunctionTree:
         effort: float,
         joint: Collection[int] = (),
         gate_variables: bool = True,
+        effects: Iterable[tuple[int, int]] = (),
     ) -> Self: ...
     @property
     def built(self) -> bool: ...
@@ -29,6 +30,7 @@ class JunctionTree:
     def n_hidden(self) -> int: ...
     @property
     def n_gate_variables(self) -> int: ...
+    def components(self) -> Ints: ...
     def propagate(
         self,
         states: dict[int, int],
@@ -37,3 +39,5 @@ class JunctionTree:
         joint: Floats | None = None,
     ) -> float: ...
     def maximise(self, states: dict[int, int]) -> dict[int, int] | None: ...
+
+def predict_effects(packed: Packed, effects: Iterable[int], marginals: Floats) -> None: ...

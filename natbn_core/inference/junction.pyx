@@ -9,9 +9,10 @@ from libc.string cimport memcpy, memset
 from natbn_core.common.arena cimport Arena, release, take, take_ints
 from natbn_core.inference.factoring cimport Factor, Problem, search
 from natbn_core.inference.packed cimport Net, Packed
-from natbn_core.inference.pieces cimport Lanes, make_lanes
-from natbn_core.inference.planning cimport Plan, build
+from natbn_core.inference.pieces cimport Lanes, make_lanes, mix_causes
+from natbn_core.inference.planning cimport Plan, Step, build
 from natbn_core.inference.propagation cimport Run, collect, distribute, trace
+from natbn_core.inference.triangulation cimport Scopes
 
 
 cdef enum Role:
@@ -29,7 +30,8 @@ cdef class JunctionTree:
     """A plan for some `targets`, the `observed` variables and all their ancestors. Running it changes nothing in it.
 
     The `intervened` variables are observed and lose their families. Past `limit` cells, only the cost is known.
-    So it is with an `effort` of 0, which asks for a quick estimate.
+    So it is with an `effort` of 0, which asks for a quick estimate. A tree planned for the states of some `effects`
+    of NATs is smaller, and serves those states alone.
     """
 
     cdef Packed packed
@@ -37,20 +39,26 @@ cdef class JunctionTree:
     cdef Problem problem
     cdef Plan plan
     cdef int* roles
+    cdef int* effects
     cdef readonly bint built
 
     def __cinit__(self, Packed packed not None, targets, observed, intervened, double limit, double effort,
-                  joint=(), bint gate_variables=True):
+                  joint=(), bint gate_variables=True, effects=()):
         cdef const Net* net = &packed.net
         cdef Problem* problem = &self.problem
         cdef Arena scratch = Arena(NULL, NULL, 0, 0)
         cdef Lanes lanes
         cdef double joint_cells = 1
-        cdef int variable
+        cdef int variable, state
         self.packed, self.roles = packed, take_ints(&self.arena, net.n, ABSENT)
         for role, variables in (HIDDEN, targets), (HIDDEN, joint), (OBSERVED, observed), (SET, intervened):
             for variable in variables:
                 self.roles[checked(net, variable)] = role
+        problem.states = self.effects = take_ints(&self.arena, net.n, -1)
+        for variable, state in effects:
+            if self.roles[checked(net, variable)] != OBSERVED or not 0 <= state < net.sizes[variable]:
+                raise ValueError("an effect is not observed, or its state is out of range")
+            self.effects[variable] = state
         problem.net, problem.limit, problem.effort = net, min(limit, 2.0**31 - 1), effort
         problem.gate_variables, problem.joint = gate_variables, take_ints(&self.arena, len(joint), 0)
         for variable in dict.fromkeys(joint):
@@ -118,6 +126,23 @@ cdef class JunctionTree:
         """How many gate variables it adds to them."""
         return self.plan.factoring.scopes.n_vertices - self.problem.n_hidden
 
+    def components(self):
+        """For each variable, a number that it shares with all that may depend on it. -1 unless it is hidden."""
+        cdef const Scopes* scopes = &self.plan.factoring.scopes
+        cdef const Step* step
+        cdef int at
+        if not self.built:
+            raise ValueError("the tree was not built")
+        cdef int[::1] by_vertex = np.empty(scopes.n_vertices, np.int32)
+        cdef int[::1] by_variable = np.full(self.problem.net.n, -1, np.int32)
+        for at in reversed(range(self.plan.n_steps)):
+            step = &self.plan.steps[at]
+            if step.vertex >= 0:
+                by_vertex[step.vertex] = by_vertex[step.axes.vertices[0]] if step.axes.n else at
+            if step.variable >= 0:
+                by_variable[step.variable] = by_vertex[step.vertex]
+        return by_variable.base
+
     cdef object start(self, Run* run, dict states, dict likelihoods, Arena* arena):
         """Set a run up. Returns the array that holds its workspace, which NumPy asks to have in huge pages."""
         cdef const Net* net = self.problem.net
@@ -138,6 +163,8 @@ cdef class JunctionTree:
                 seen[variable] = 0
             elif self.roles[variable] >= OBSERVED and seen[variable] < 0:
                 raise ValueError("an observed variable has no state")
+            elif 0 <= self.effects[variable] != seen[variable]:
+                raise ValueError("the tree was planned for another state")
         if likelihoods:
             run.likelihoods = <const double**>memset(take(arena, net.n, sizeof(double*)), 0, net.n * sizeof(double*))
             for variable, weights in likelihoods.items():
@@ -175,7 +202,7 @@ cdef class JunctionTree:
                     for at in range(run.net.sizes[variable] if run.states[variable] >= 0 else 0):
                         marginals[first + at] = at == run.states[variable]
             with nogil:
-                if collect(&run) > -INFINITY:
+                if collect(&run) > -INFINITY and (marginals is not None or joint is not None):
                     distribute(&run)
             if joint is not None and self.problem.n_joint:
                 ones = &self.plan.factoring.factors[self.plan.factoring.scopes.n_tables - 1]
@@ -202,3 +229,22 @@ cdef class JunctionTree:
             return {self.problem.hidden[at]: chosen[at] for at in range(self.problem.n_hidden)}
         finally:
             release(&arena)
+
+
+def predict_effects(Packed packed not None, effects, double[::1] marginals not None):
+    """Write the marginals of some NATs' effects from those of their causes, which must be independent."""
+    cdef const Net* net = &packed.net
+    cdef Arena arena = Arena(NULL, NULL, 0, 0)
+    cdef Lanes lanes
+    cdef int effect
+    if len(marginals) != net.first_state[net.n]:
+        raise ValueError("the marginals have the wrong length")
+    try:
+        make_lanes(&lanes, net.most_nodes, net.most_levels, &arena)
+        for effect in effects:
+            if not net.families[checked(net, effect)].nat.n_nodes:
+                raise ValueError("an effect has no NAT")
+            mix_causes(&net.families[effect].nat, &marginals[0], net.first_state, &lanes,
+                       &marginals[net.first_state[effect]])
+    finally:
+        release(&arena)

@@ -1,15 +1,13 @@
-"""NATs cut into pieces at gate variables, and the arithmetic of a piece.
+"""The arithmetic of a NAT, or of a piece of one.
 
 Each active cause draws a level, a dual gate takes the highest and a direct gate the lowest. Nothing is
 subtracted, so a tiny probability keeps all its digits.
 """
 
-import numpy as np
-
 from libc.math cimport exp, log
 from libc.string cimport memcpy, memset
 
-from natbn_core.common.arena cimport Arena, release, take, take_doubles, take_ints
+from natbn_core.common.arena cimport Arena, take, take_doubles, take_ints
 from natbn_core.inference.semiring cimport certain, encoded, out_of_range, plus, times
 
 
@@ -36,7 +34,7 @@ cdef int read_gates(Piece* nat, object gates, const int* causes, int n_causes, i
     cdef int* level_of = take_ints(arena, levels, 0)
     cdef int* taken = take_ints(arena, 2 * leaves, False)
     for at in range(leaves):
-        nodes[at] = Node(-1, -1, False, -1, 1, first_row[at], -1)
+        nodes[at] = Node(-1, -1, False, -1, 1, first_row[at], -1, NULL)
         if at < n_causes:
             nodes[at].variable, nodes[at].inactive = causes[at], inactive[at]
         if first_row[at + 1] - first_row[at] != (sizes[causes[at]] if at < n_causes else 1):
@@ -47,7 +45,7 @@ cdef int read_gates(Piece* nat, object gates, const int* causes, int n_causes, i
             if not 0 <= node < leaves + at or taken[node]:
                 raise ValueError("the gates are no tree")
             taken[node] = True
-        nodes[leaves + at] = Node(inputs[at, 0], inputs[at, 1], direct[at], -1, 1, -1, -1)
+        nodes[leaves + at] = Node(inputs[at, 0], inputs[at, 1], direct[at], -1, 1, -1, -1, NULL)
     for at in range(levels):
         level_of[order[at]] = at
     cdef double* copy = take_doubles(arena, len(rows) * levels)
@@ -56,102 +54,8 @@ cdef int read_gates(Piece* nat, object gates, const int* causes, int n_causes, i
         if not 0 <= inactive[at] < sizes[causes[at]]:
             raise ValueError("an inactive state is out of range")
         memset(copy + <size_t>(first_row[at] + inactive[at]) * levels, 0, levels * sizeof(double))
-    nat[0] = Piece(nodes, 2 * leaves - 1, levels, copy, level_of, effect, levels, 1, 1)
+    nat[0] = Piece(nodes, 2 * leaves - 1, levels, copy, level_of, NULL, effect, levels, 1, 1)
     return 0
-
-
-cdef struct Place:  # What cutting knows of a node.
-    bint leaky, under_direct
-    int size  # The states that its gate variable would have.
-    double cells  # The configurations of the hidden inputs between it and the cuts below.
-    int own  # The piece whose root it is, or -1.
-    int owner, slot  # The piece that reads it, and its index there.
-
-
-cdef void size_gate_variables(const Piece* nat, Place* places) noexcept nogil:
-    """Having no active cause needs a state of its own only below a direct gate, and never above the leak."""
-    cdef int at
-    cdef const Node* node
-    for at in range(nat.n_nodes):
-        node = &nat.nodes[at]
-        places[at] = Place(node.variable < 0, False, 0, 1, -1, 0, 0)
-        if node.left >= 0:
-            places[at].leaky = places[node.left].leaky or places[node.right].leaky
-    for at in reversed(range(nat.n_nodes)):
-        node = &nat.nodes[at]
-        places[at].size = max(2, nat.levels + (places[at].under_direct and not places[at].leaky))
-        if node.left >= 0:
-            places[node.left].under_direct = places[node.right].under_direct = node.direct or places[at].under_direct
-
-
-cdef int choose_cuts(const Piece* nat, const int* spans, double grain, Place* places) noexcept nogil:
-    cdef int at, _turn, count = 0
-    cdef const Node* node
-    cdef Place* larger
-    cdef Place* smaller
-    for at in range(nat.n_nodes):
-        node = &nat.nodes[at]
-        if node.left < 0:
-            places[at].cells = spans[node.variable] if node.variable >= 0 else 1
-            continue
-        larger, smaller = &places[node.left], &places[node.right]
-        if larger.cells < smaller.cells:
-            larger, smaller = smaller, larger
-        for _turn in range(2):
-            if larger.cells * smaller.cells * places[at].size > grain and larger.cells > larger.size:
-                larger.own, larger.cells = count, larger.size
-                count += 1
-            larger, smaller = smaller, larger
-        places[at].cells = larger.cells * smaller.cells
-    places[nat.n_nodes - 1].own = count
-    return count + 1
-
-
-cdef int cut(const Piece* nat, const int* spans, double grain, int first_variable, Piece* pieces,
-             Arena* arena) except -1 nogil:
-    """Cut a NAT wherever that shrinks a table of more than `grain` cells, and return the number of pieces.
-
-    `spans` has each variable's states, or 1 if it is observed. Piece p sets gate variable `first_variable + p`,
-    but the last sets the effect. There are no more pieces than nodes.
-    """
-    cdef Place* places = <Place*>take(arena, nat.n_nodes, sizeof(Place))
-    size_gate_variables(nat, places)
-    cdef int count = choose_cuts(nat, spans, grain, places), at, home
-    cdef Place* place
-    cdef Node node
-    for at in reversed(range(nat.n_nodes)):
-        place, node = &places[at], nat.nodes[at]
-        home = place.owner if place.own < 0 else place.own
-        if place.own >= 0:
-            pieces[home] = Piece(NULL, 0, nat.levels, nat.rows, NULL, first_variable + home, place.size, place.size, 1)
-            if home < count - 1:
-                pieces[place.owner].n_nodes += 1
-        pieces[home].n_nodes += 1
-        if node.left >= 0:
-            places[node.left].owner = places[node.right].owner = home
-    pieces[count - 1].output, pieces[count - 1].span = nat.output, spans[nat.output]
-    pieces[count - 1].level_of, pieces[count - 1].size = nat.level_of, nat.levels
-    for home in range(count):
-        pieces[home].nodes = <Node*>take(arena, pieces[home].n_nodes, sizeof(Node))
-        pieces[home].n_nodes, pieces[home].cells = 0, pieces[home].span
-    for at in range(nat.n_nodes):
-        place, node = &places[at], nat.nodes[at]
-        if node.left >= 0:
-            node.left, node.right = places[node.left].slot, places[node.right].slot
-        elif node.variable >= 0:
-            node.span = spans[node.variable]
-        place.slot = append(&pieces[place.owner if place.own < 0 else place.own], node)
-        if 0 <= place.own < count - 1:
-            node = Node(-1, -1, False, first_variable + place.own, place.size, -1, -1)
-            place.slot = append(&pieces[place.owner], node)
-    return count
-
-
-cdef inline int append(Piece* piece, Node node) noexcept nogil:
-    piece.nodes[piece.n_nodes] = node
-    piece.n_nodes += 1
-    piece.cells *= node.span
-    return piece.n_nodes - 1
 
 
 cdef int make_lanes(Lanes* lanes, size_t nodes, size_t levels, Arena* arena) except -1 nogil:
@@ -162,6 +66,7 @@ cdef int make_lanes(Lanes* lanes, size_t nodes, size_t levels, Arena* arena) exc
     lanes.values = take_doubles(arena, nodes * (levels + 1) * width)
     lanes.slopes = take_doubles(arena, nodes * (levels + 1) * width)
     lanes.mass = take_doubles(arena, (levels + 1) * width)
+    lanes.merged = take_doubles(arena, (levels + 1) * width)
     lanes.sums = take_doubles(arena, 2 * width)
     return 0
 
@@ -224,16 +129,55 @@ cdef void sweep_up_body "sweep_up_body"(void* job) noexcept nogil:
         sweep_nodes(<Lanes*>job, False)
 
 
+cdef const double* merge_levels(Lanes* lanes, const double* root, bint logs) noexcept nogil:
+    cdef int level, lane, at, state
+    for at in range(lanes.piece.size * lanes.width):
+        lanes.merged[at] = certain(False, logs)
+    for level in range(lanes.piece.levels + 1):
+        state = lanes.piece.state_of[level]
+        for lane in range(lanes.used if state >= 0 else 0):
+            at = state * lanes.width + lane
+            lanes.merged[at] = plus(lanes.merged[at], root[level * lanes.width + lane], logs)
+    return lanes.merged
+
+
 cdef const double* evaluate(Lanes* lanes, bint logs) noexcept nogil:
-    """The output's distribution, as (levels, width), given the states in the lanes."""
+    """The output's distribution, as (size, width), given the states in the lanes."""
     cdef double* root = lanes.values + row_of(lanes, lanes.piece.n_nodes - 1, 0)
     cdef int lane, levels = lanes.piece.levels
     lanes.logs = logs
     sweep_up(lanes)
+    if lanes.piece.state_of != NULL:
+        return merge_levels(lanes, root, logs)
     if lanes.piece.size == levels:
         for lane in range(lanes.used):
             root[lane] = plus(root[lane], root[levels * lanes.width + lane], logs)
     return root
+
+
+cdef void mix_causes(const Piece* nat, const double* marginals, const Py_ssize_t* first_state, Lanes* lanes,
+                     double* effect) noexcept nogil:
+    """The distribution of a whole NAT's effect, by state, if its causes are independent and have these marginals."""
+    cdef const Node* node
+    cdef int at, level, state, levels = nat.levels
+    cdef double weight
+    lanes.piece, lanes.used = nat, 1
+    for at in range(nat.n_nodes):
+        node = &nat.nodes[at]
+        if node.left >= 0:
+            combine(lanes, at, False)
+            continue
+        for level in range(levels + 1):
+            lanes.values[row_of(lanes, at, level)] = 0
+        for state in range(first_state[node.variable + 1] - first_state[node.variable] if node.variable >= 0 else 1):
+            weight = marginals[first_state[node.variable] + state] if node.variable >= 0 else 1
+            lanes.values[row_of(lanes, at, levels)] += weight * (state == node.inactive)
+            for level in range(levels):
+                lanes.values[row_of(lanes, at, level)] += weight * nat.rows[(node.first_row + state) * levels + level]
+    for state in range(levels):
+        level = nat.level_of[state]
+        effect[state] = lanes.values[row_of(lanes, nat.n_nodes - 1, level)]
+        effect[state] += lanes.values[row_of(lanes, nat.n_nodes - 1, levels)] if level == 0 else 0
 
 
 cdef void pass_slopes(Lanes* lanes, int gate, int own, int other, bint logs) noexcept nogil:
@@ -263,16 +207,17 @@ cdef void sweep_down(Lanes* lanes, bint logs) noexcept nogil:
     cdef const Piece* piece = lanes.piece
     cdef const double* root = evaluate(lanes, logs)
     cdef double* slopes = lanes.slopes + row_of(lanes, piece.n_nodes - 1, 0)
-    cdef int level, lane, at
+    cdef int level, lane, at, state
+    cdef double slope
     for level in range(piece.levels + 1):
+        state = piece.state_of[level] if piece.state_of != NULL else level if level < piece.size else 0
         for lane in range(lanes.used):
-            at = level * lanes.width + lane
-            if level == piece.size:
-                slopes[at] = slopes[lane]
-            elif lanes.mass[at] == 0 or root[at] == certain(False, logs):
-                slopes[at] = certain(False, logs)
+            at = state * lanes.width + lane
+            if state < 0 or lanes.mass[at] == 0 or root[at] == certain(False, logs):
+                slope = certain(False, logs)
             else:
-                slopes[at] = log(lanes.mass[at]) - root[at] if logs else lanes.mass[at] / root[at]
+                slope = log(lanes.mass[at]) - root[at] if logs else lanes.mass[at] / root[at]
+            slopes[level * lanes.width + lane] = slope
     for at in reversed(range(piece.n_nodes)):
         if piece.nodes[at].left >= 0:
             pass_slopes(lanes, at, piece.nodes[at].left, piece.nodes[at].right, logs)
@@ -311,13 +256,13 @@ cdef void load_configurations(const Piece* piece, const int* states, Lanes* lane
         if node.span > 1:
             state, phase = first // period % node.span, first % period
             for lane in range(lanes.used):
-                lanes.states[at * lanes.width + lane] = state
+                lanes.states[at * lanes.width + lane] = state if node.stands_for == NULL else node.stands_for[state]
                 phase += 1
                 if phase == period:
                     state, phase = state + 1 if state + 1 < node.span else 0, 0
             period *= node.span
         elif node.left < 0:
-            state = states[node.variable] if node.variable >= 0 else 0
+            state = states[node.variable] if node.variable >= 0 else node.stands_for[0] if node.first_row < 0 else 0
             for lane in range(lanes.used):
                 lanes.states[at * lanes.width + lane] = state
 
@@ -357,37 +302,3 @@ cdef void count_table(const Piece* piece, const int* states, Lanes* lanes, const
                 lanes.mass[start + lane] = table[(first + lane) * piece.span + column]
         count_levels(lanes, counts)
         first += lanes.used
-
-
-def piece_tables(gates, shape, double grain, check):
-    """A NAT as (inputs, table) for each piece. `check` sees each table's shape before it is allocated.
-
-    `shape` has the states of each cause and the effect, which are variables 0, 1, ... Piece p sets
-    variable `len(shape) + p`, but the last sets the effect. Axes of one state are left out.
-    """
-    cdef const int[::1] sizes = np.array(shape, np.int32), causes = np.arange(len(shape), dtype=np.int32)
-    cdef Arena arena = Arena(NULL, NULL, 0, 0)
-    cdef Piece nat
-    cdef Piece* pieces
-    cdef Lanes lanes
-    cdef double[::1] cells
-    cdef const int* states
-    cdef int at, count = len(sizes)
-    if min(shape) < 1:
-        raise ValueError("every variable needs a state")
-    try:
-        read_gates(&nat, gates, &causes[0], count - 1, count - 1, &sizes[0], &arena)
-        make_lanes(&lanes, nat.n_nodes, nat.levels, &arena)
-        states, pieces = take_ints(&arena, count, 0), <Piece*>take(&arena, nat.n_nodes, sizeof(Piece))
-        tables = []
-        for at in range(cut(&nat, &sizes[0], grain, count, pieces, &arena)):
-            axes = {node.variable: node.span for node in pieces[at].nodes[:pieces[at].n_nodes] if node.span > 1}
-            check((*axes.values(), pieces[at].span))
-            table = np.empty((*axes.values(), pieces[at].span))
-            cells = table.reshape(-1)
-            with nogil:
-                tabulate(&pieces[at], states, &lanes, False, &cells[0])
-            tables.append((list(axes), table))
-        return tables
-    finally:
-        release(&arena)

@@ -285,7 +285,13 @@ cdef void sweep_out_body "sweep_out_body"(void* pointer) noexcept nogil:
     cdef const Step* step
     cdef const Step* sender
     cdef const Link* link
+    cdef const Factor* factor
     cdef int at
+    for at in range(0 if run.counts == NULL else run.plan.factoring.scopes.n_tables):
+        factor = &run.plan.factoring.factors[at]
+        if factor.piece.n_nodes and run.plan.factoring.scopes.tables[at].n == 0:  # What a factorised NAT leaves.
+            count_table(&factor.piece, run.states, &run.lanes, &run.weight,
+                        run.counts + run.net.families[factor.child].start)
     for at in reversed(range(run.plan.n_steps)):
         step = &run.plan.steps[at]
         if step.vertex >= 0:

@@ -8,6 +8,8 @@ cdef struct Scopes:  # A graph in which the vertices of each table are all joine
     int n_vertices, n_tables
     int* sizes
     Axes* tables
+    int* queue  # Vertices that must go in this order. The others go whenever they are cheaper than the next.
+    int n_queued
 
 
 cdef struct Trial:

@@ -4,7 +4,7 @@ Every vertex's fill is kept up to date as edges come and go, at the cost of the 
 so a vertex with thousands of neighbours costs no more than they do.
 """
 
-from libc.math cimport log2
+from libc.math cimport INFINITY, log2
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
@@ -16,7 +16,7 @@ cdef struct Vertex:
     int* neighbours  # May still list eliminated ones.
     int listed, room
     int slot  # In the heap. -1 once eliminated.
-    bint stale
+    bint stale, waiting
     double weight, around  # Its own weight, and its neighbours' in all.
     double fill  # The weight of the edges that its neighbours lack.
     double own_bits, bits  # log2 of its states, and of the cells of the table that would eliminate it.
@@ -145,6 +145,8 @@ cdef inline void rescore(Graph* graph, int index) noexcept nogil:
     vertex.stale, vertex.score = False, vertex.fill + vertex.bits / 1024
     if graph.number > 1 and vertex.fill > 0:
         vertex.score *= 1 + random_fraction(graph.number, graph.work) * (0.1 if graph.number & 2 else 0.6)
+    if vertex.waiting:
+        vertex.score = INFINITY
     settle(graph, index, vertex.slot)
 
 
@@ -176,7 +178,11 @@ cdef int fill_graph(Graph* graph, const Scopes* scopes) except -1 nogil:
     resize_edges(graph, 4 + <int>log2(n + 1))
     for at in range(n):
         size, bits = scopes.sizes[at], log2(scopes.sizes[at])
-        graph.vertices[at] = Vertex(graph.heap, 0, 0, at, True, 1 if graph.number & 1 else size, 0, 0, bits, bits, 0)
+        graph.vertices[at] = Vertex(
+            graph.heap, 0, 0, at, True, False, 1 if graph.number & 1 else size, 0, 0, bits, bits, 0
+        )
+    for at in range(1, scopes.n_queued):
+        graph.vertices[scopes.queue[at]].waiting = True
     for at in range(scopes.n_tables):
         join_all(graph, scopes.tables[at].vertices, scopes.tables[at].n)
     for at in range(n):
@@ -189,7 +195,7 @@ cdef int find_order(const Scopes* scopes, int number, double bound, int* order, 
     """Run trial `number`, but give up once its cells pass `bound`. Even trials weigh fill by numbers of states."""
     cdef Graph graph
     cdef Vertex* vertex
-    cdef int rank, neighbour
+    cdef int rank, neighbour, turn = 0
     cdef double cells
     memset(&graph, 0, sizeof(Graph))
     graph.number, trial.cells = number, 0
@@ -206,6 +212,10 @@ cdef int find_order(const Scopes* scopes, int number, double bound, int* order, 
             if trial.cells > bound:
                 break
             eliminate(&graph, order[rank])
+            if turn + 1 < scopes.n_queued and order[rank] == scopes.queue[turn]:
+                turn += 1
+                graph.vertices[scopes.queue[turn]].waiting = False
+                rescore(&graph, scopes.queue[turn])
     finally:
         release(&graph.arena)
     trial.work = graph.work

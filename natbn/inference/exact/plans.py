@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from math import inf
+from typing import NamedTuple
 
 from natbn.errors import TooLarge, check_positive
 from natbn.inference.compiled import Compiled
+from natbn.inference.exact.findings import FindingsPass
 from natbn.inference.questions import Question
 from natbn_core.inference.junction import JunctionTree
 
 MEMORY_LIMIT = 2**30
-SAMPLE_INSTEAD = 'ask for fewer targets, raise memory_limit, or estimate with method="sample"'
+ESTIMATE_INSTEAD = 'ask for fewer targets, raise memory_limit, or allow an estimate with method="auto" and a tolerance'
 
 _PLANNING = 1000  # Planning for a variable takes about as long as propagating so many cells.
 _WHOLE_CELLS = 2_000_000  # A larger tree is slower than planning pruned ones for each query.
 _KEPT_PLANS = 32
+_PATIENCE = 2**29  # Cells, about a second's work. Only a plan of many trees can pass it.
+_MANY_SINKS = 16  # About as many as one tree takes, where each brings wide gates of its own.
 
 
 def size_in_words(n_bytes: float) -> str:
@@ -46,8 +51,10 @@ def affordable(tree: JunctionTree, what: str, memory_limit: float, way_out: str)
 class Plan:
     """The junction trees that answer a query, one after another."""
 
-    trees: Sequence[JunctionTree]
+    trees: Sequence[JunctionTree | FindingsPass]
     pruned: bool
+    effects: Sequence[int] = ()
+    """Effects of NATs whose causes are independent, so that they follow from those causes' marginals."""
 
     @property
     def cells(self) -> int:
@@ -62,6 +69,7 @@ class Plan:
     def __repr__(self) -> str:
         count = len(self.trees)
         trees = f"{count:,} pruned junction tree{'s' * (count > 1)}" if self.pruned else "the whole junction tree"
+        trees = "a pass over the causes of the findings" if isinstance(self.trees[0], FindingsPass) else trees
         return (
             f"<Plan: {trees}, {self.cells:,} cells, {max(tree.largest for tree in self.trees):,} in the largest "
             f"clique, {sum(tree.n_gate_variables for tree in self.trees):,} gate variables, "
@@ -69,12 +77,31 @@ class Plan:
         )
 
 
+class _Need(NamedTuple):
+    """All that a pruned plan depends on."""
+
+    targets: tuple[int, ...] | None
+    observed: frozenset[int]
+    intervened: frozenset[int]
+    weighed: frozenset[int]
+    memory_limit: float
+    effects: tuple[tuple[int, int], ...] = ()
+    """The observed effects, with their states, that NATs are cut for."""
+    patience: float = inf
+    passes: bool = False
+
+
+class _TooSlow(Exception):
+    """A plan would fit, but takes so many trees that an estimate is much quicker."""
+
+
 class Planner:
-    """Plans for one network. They depend on which variables are known, not on their states, so they are kept."""
+    """Plans for one network. The last few are kept."""
 
     def __init__(self, compiled: Compiled) -> None:
         self.compiled = compiled
-        self._pruned = lru_cache(_KEPT_PLANS)(partial(_pruned_plan, compiled))
+        self._pruned = lru_cache(_KEPT_PLANS)(partial(_plan_or_refusal, compiled))
+        self._asked = lru_cache(_KEPT_PLANS)(lambda _: list[Plan]())
         self._small = 100 * _PLANNING + 50 * len(compiled.sizes)
 
     @cached_property
@@ -86,48 +113,157 @@ class Planner:
         tree = make(limit, 3)
         return Plan([tree], pruned=False) if tree.built else None
 
-    def plan(self, question: Question, memory_limit: float) -> Plan:
-        """The plan for a question. One that needs more than `memory_limit` bytes is refused."""
+    def plan(self, question: Question, memory_limit: float, *, patient: bool = True, passes: bool = True) -> Plan:
+        """The plan for a question. One that needs more than `memory_limit` bytes is refused.
+
+        Unless `patient`, so is one that fits only by giving each of very many targets its own sum over the findings.
+        """
         if memory_limit is not MEMORY_LIMIT:
             check_positive("memory_limit", memory_limit)
         if not question.intervened and (whole := self._whole) and (tree := whole.trees[0]).memory <= memory_limit:
             prunes_little = question.targets is None and 4 * len(question.states) < tree.n_hidden
             if prunes_little or tree.cells <= self._small:
                 return whole
-        weighed = frozenset(question.likelihoods)
-        return self._pruned(question.targets, question.observed, question.intervened, weighed, memory_limit)
+        need = _Need(
+            question.targets, question.observed, question.intervened, frozenset(question.likelihoods), memory_limit
+        )
+        if not (effects := seen_effects(self.compiled, question)):
+            return self._kept(need)
+        # Where planning costs more than running, a plan for any states serves those who ask again.
+        earlier = self._asked(need)
+        if earlier and earlier[0].cells <= _PLANNING * earlier[0].trees[0].n_hidden:
+            with suppress(TooLarge):
+                if (plan := self._kept(need._replace(memory_limit=min(memory_limit, 8 * _WHOLE_CELLS)))).cells <= (
+                    _PLANNING * plan.trees[0].n_hidden
+                ):
+                    return plan
+        try:
+            plan = self._kept(need._replace(effects=effects, patience=inf if patient else _PATIENCE, passes=passes))
+        except _TooSlow:
+            return self._kept(need)
+        earlier[:] = [plan]
+        return plan
+
+    def _kept(self, need: _Need) -> Plan:
+        if isinstance(plan := self._pruned(need), Plan):
+            return plan
+        raise type(plan)(*plan.args)
 
 
-def _pruned_plan(
-    compiled: Compiled,
-    targets: Sequence[int] | None,
-    observed: frozenset[int],
-    intervened: frozenset[int],
-    weighed: frozenset[int],
-    memory_limit: float,
-) -> Plan:
-    """Halve the targets for as long as two trees cost less than one. Each tree holds all of the evidence."""
+def seen_effects(compiled: Compiled, question: Question) -> tuple[tuple[int, int], ...]:
+    """The observed effects of NATs that have a hidden cause, with their states."""
+    model, states = compiled.model, question.states
+    return tuple(
+        (effect, states[effect])
+        for effect in sorted(model.gates.keys() & question.observed)
+        if not all(map(states.__contains__, model.parents[effect]))
+    )
 
-    def tree(group: Iterable[int], effort: float) -> JunctionTree:
-        return JunctionTree(compiled.packed, [*group, *weighed], observed, intervened, memory_limit / 8, effort)
 
-    def final(group: Iterable[int]) -> JunctionTree:
-        return affordable(tree(group, 0.5), "the exact answer", memory_limit, SAMPLE_INSTEAD)
+def _plan_or_refusal(compiled: Compiled, need: _Need) -> Plan | Exception:
+    """Finding that nothing fits can take as long as planning, so that is kept too."""
+    try:
+        return _Pruner(compiled, need).plan()
+    except (TooLarge, _TooSlow) as refusal:
+        return refusal.with_traceback(None)
 
-    def split(group: list[int]) -> tuple[float, list[list[int]]]:
-        estimate = tree(group, 0)
-        if estimate.memory > memory_limit / 2 and len(group) < 2:
-            estimate = final(group)
+
+class _Pruner:
+    """Makes one pruned plan. Each of its trees holds all of the evidence."""
+
+    def __init__(self, compiled: Compiled, need: _Need) -> None:
+        self.compiled, self.need = compiled, need
+        self.sinks = _sinks(compiled, need.targets, need.observed | need.weighed, need.intervened)
+        self.shared = self.spent = self.covered = 0.0
+
+    def plan(self) -> Plan:
+        need, sinks = self.need, self.sinks
+        if need.passes and (found := self._findings_pass()):
+            return Plan([found], pruned=True)
+        if len(sinks) < 2:
+            return Plan([self._final(sinks)], pruned=True)
+        estimate = self._tree((), 0)
+        self.shared = (self._final(()) if estimate.memory > need.memory_limit else estimate).cells
+        effects, trees = self._independent_effects()
+        if estimate.memory > need.memory_limit / 2 and self._tree(self.sinks, 0).cells < 2 * estimate.cells:
+            with suppress(TooLarge):  # The evidence is most of the cost, and halving would only repeat it.
+                return Plan([*trees, self._final(self.sinks)], pruned=True, effects=effects)
+        if self.shared * len(self.sinks) > _MANY_SINKS * need.patience:
+            raise _TooSlow
+        groups = self._split(self.sinks)[1] if self.sinks else []
+        return Plan([*trees, *map(self._final, groups)], pruned=True, effects=effects)
+
+    def _tree(
+        self, group: Iterable[int], effort: float, without: Collection[int] = (), cells: float = inf
+    ) -> JunctionTree:
+        """The observed variables in `without` lose their families, as if they were set."""
+        need = self.need
+        return JunctionTree(
+            self.compiled.packed,
+            [*group, *need.weighed],
+            need.observed,
+            need.intervened.union(without),
+            min(cells, need.memory_limit / 8),
+            effort,
+            effects=[pair for pair in need.effects if pair[0] not in without] if without else need.effects,
+        )
+
+    def _final(self, group: Iterable[int]) -> JunctionTree:
+        return affordable(self._tree(group, 0.5), "the exact answer", self.need.memory_limit, ESTIMATE_INSTEAD)
+
+    def _findings_pass(self) -> FindingsPass | None:
+        def rest(causes: Collection[int], findings: Collection[int]) -> JunctionTree:
+            return self._tree([*self.sinks, *causes], 0.5, findings, _WHOLE_CELLS)
+
+        need = self.need
+        found = FindingsPass.of(
+            self.compiled, dict(need.effects), need.observed | need.intervened, rest, need.memory_limit
+        )
+        if found and found.cells > _WHOLE_CELLS and self._tree(self.sinks, 0, cells=found.cells).cells < found.cells:
+            return None
+        return found
+
+    def _independent_effects(self) -> tuple[list[int], list[JunctionTree]]:
+        """Take from the sinks those whose causes are roots that the evidence leaves independent. Also their tree."""
+        model = self.compiled.model
+        effects = [
+            sink
+            for sink in self.sinks
+            if sink in model.gates and not any(model.parents[cause] for cause in model.parents[sink])
+        ]
+        if len(effects) < _MANY_SINKS:
+            return [], []
+        tree = self._tree({cause for effect in effects for cause in model.parents[effect]}, 0.5, cells=_WHOLE_CELLS)
+        if not tree.built or tree.memory > self.need.memory_limit:
+            return [], []
+        components = tree.components().tolist()
+
+        def independent(effect: int) -> bool:
+            own = [components[cause] for cause in model.parents[effect] if components[cause] >= 0]
+            return len(set(own)) == len(own)
+
+        effects = list(filter(independent, effects))
+        taken = set(effects)
+        self.sinks = [sink for sink in self.sinks if sink not in taken]
+        return effects, [tree]
+
+    def _split(self, group: list[int]) -> tuple[float, list[list[int]]]:
+        """Halve the targets for as long as two trees cost less than one."""
+        limit, estimate = self.need.memory_limit, self._tree(group, 0)
+        if estimate.memory > limit / 2 and len(group) < 2:
+            estimate = self._final(group)
         overhead = _PLANNING * estimate.n_hidden
-        cost = estimate.cells + overhead if estimate.built or estimate.memory <= memory_limit / 2 else inf
-        if len(group) < 2 or (cost < inf and estimate.cells <= 2 * shared + 3 * overhead):
+        cost = estimate.cells + overhead if estimate.built or estimate.memory <= limit / 2 else inf
+        if len(group) < 2 or (cost < inf and estimate.cells <= 2 * self.shared + 3 * overhead):
+            self.spent, self.covered = self.spent + cost + 3 * overhead, self.covered + len(group)
+            if self.covered >= _MANY_SINKS and self.spent * len(self.sinks) > self.covered * self.need.patience:
+                raise _TooSlow
             return cost, [group]
-        (low_cost, low), (high_cost, high) = split(group[: len(group) // 2]), split(group[len(group) // 2 :])
+        (low_cost, low), (high_cost, high) = (
+            self._split(group[: len(group) // 2]),
+            self._split(group[len(group) // 2 :]),
+        )
         return (cost, [group]) if cost <= low_cost + high_cost else (low_cost + high_cost, low + high)
-
-    sinks = _sinks(compiled, targets, observed | weighed, intervened)
-    shared = tree((), 0).cells if len(sinks) > 1 else 0
-    return Plan([final(group) for group in (split(sinks)[1] if len(sinks) > 1 else [sinks])], pruned=True)
 
 
 def _sinks(

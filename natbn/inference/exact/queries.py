@@ -8,12 +8,13 @@ import numpy as np
 
 from natbn.errors import ImpossibleEvidence, NatbnError, TooLarge, check_positive
 from natbn.inference.compiled import Compiled
-from natbn.inference.exact.plans import Planner, affordable, too_large
+from natbn.inference.exact.findings import Underflow
+from natbn.inference.exact.plans import Plan, Planner, affordable, too_large
 from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Question, describe
 from natbn.model.labels import Label
 from natbn_core.arrays import Floats
-from natbn_core.inference.junction import JunctionTree
+from natbn_core.inference.junction import JunctionTree, predict_effects
 
 
 def _impossible(compiled: Compiled, question: Question) -> ImpossibleEvidence:
@@ -22,14 +23,24 @@ def _impossible(compiled: Compiled, question: Question) -> ImpossibleEvidence:
     )
 
 
-def marginals(planner: Planner, question: Question, memory_limit: float) -> Posterior:
-    """The posterior of each target."""
-    compiled, log_evidence = planner.compiled, 0.0
+def marginals(planner: Planner, question: Question, memory_limit: float, *, patient: bool = True) -> Posterior:
+    """The posterior of each target. `patient` is as in `Planner.plan`."""
+    compiled = planner.compiled
     probabilities = np.empty(compiled.first_state[-1])
-    for tree in planner.plan(question, memory_limit).trees:
-        log_evidence = tree.propagate(question.states, question.likelihoods, probabilities)
-        if log_evidence == -inf:
-            raise _impossible(compiled, question)
+
+    def run(plan: Plan) -> float:
+        for tree in plan.trees:
+            log_evidence = tree.propagate(question.states, question.likelihoods, probabilities)
+            if log_evidence == -inf:
+                raise _impossible(compiled, question)
+        if plan.effects:
+            predict_effects(compiled.packed, plan.effects, probabilities)
+        return log_evidence
+
+    try:
+        log_evidence = run(planner.plan(question, memory_limit, patient=patient))
+    except Underflow:
+        log_evidence = run(planner.plan(question, memory_limit, patient=patient, passes=False))
     return Posterior(compiled, question, probabilities, log_evidence + question.log_scale)
 
 

@@ -237,7 +237,7 @@ def test_high_treewidth_is_refused_pruned_or_sampled():
     net = natbn.random_network(300, max_parents=6, extra_arcs=4, seed=0)
     record = dict(zip(net.variables, net.sample(1, seed=0).codes[0].tolist(), strict=True))
     sinks = {name: record[name] for name in set(net.variables) - {parent for parent, _ in net.arcs}}
-    with pytest.raises(natbn.TooLarge, match=r'at least .*iB, and memory_limit is 1 GiB.*method="sample"'):
+    with pytest.raises(natbn.TooLarge, match=r'at least .*iB, and memory_limit is 1 GiB.*method="auto"'):
         net.query(sinks)
     assert len(net.query(method="sample", samples=100)) == 300
     del record["v000"]

@@ -1,0 +1,285 @@
+"""Findings that share many independent causes, summed in 2^k cells for k findings.
+
+A finding is an observed effect of one gate. Its level came about if no cause passed it and some cause reached it. The
+first half factorises. For the second, a pass over the causes keeps the probability of each set of findings explained
+so far. Unlike Heckerman's Quickscore, it subtracts nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import reduce
+from itertools import accumulate
+from math import inf, log
+from typing import NamedTuple
+
+import numpy as np
+
+from natbn.inference.compiled import Compiled
+from natbn.model.gates import Gates
+from natbn_core.arrays import Floats, Ints
+from natbn_core.inference.alignment import order_causes
+from natbn_core.inference.findings import pass_cause
+from natbn_core.inference.junction import JunctionTree
+
+_LEAST_LINKS = 48  # With fewer, a junction tree answers before this pass is planned.
+_MOST_FINDINGS = 62
+_LEAST_EVIDENCE = 1e-280  # Above this, whatever underflowed was negligible.
+_SPEED = 4  # How many of the pass's cells take as long as one of a junction tree.
+
+
+class Underflow(Exception):
+    """The findings are too unlikely for plain numbers, or impossible."""
+
+
+class _Step(NamedTuple):
+    """A cause that several findings share, or all of one finding's own causes together."""
+
+    cause: int
+    """-1 for a finding's own."""
+    findings: list[int]
+    bits: Ints
+    """Where each of those findings stands in a cell's index. Those that begin here take the highest bits."""
+    width: int
+    closed: list[int]
+    """The bits of the findings that end here, highest first."""
+
+
+def gathers(gates: Gates, level: int) -> bool:
+    """Whether a NAT seen at this level is one gate that needs some cause to reach it, and nothing more."""
+    if len(gates.direct) == 0 or gates.direct.min() != gates.direct.max():
+        return False
+    if gates.direct[0]:
+        return level < len(gates.order) - 1 if gates.has_leak else level > 0
+    return level > 0
+
+
+class FindingsPass:
+    """Stands in a plan as a junction tree does. `rest` is the tree of all other evidence."""
+
+    built = True
+
+    def __init__(
+        self, compiled: Compiled, causes: Mapping[int, Sequence[int]], rest: JunctionTree, memory_limit: float
+    ) -> None:
+        self._compiled, self._rest, self._findings = compiled, rest, list(causes)
+        links: dict[int, list[int]] = {}
+        for finding, own in causes.items():
+            for cause in own:
+                links.setdefault(cause, []).append(finding)
+        self._links, self._steps = links, _steps(causes, links, len(compiled.sizes))
+        self._stored = [0, *accumulate(2.0**step.width for step in self._steps)]
+        work = sum(2.0**step.width * (len(step.findings) + 2) for step in self._steps)
+        self.largest, self.n_gate_variables = 2 ** max(step.width for step in self._steps), len(causes)
+        # Halving the steps, to recompute what is not stored, holds one mass for each level of the recursion.
+        reserved = self.largest * (5 + len(self._steps).bit_length()) + rest.memory / 8
+        self._room = max(0.0, memory_limit / 8 - reserved)
+        self.memory = 8 * min(reserved + self._room, 5 * self.largest + self._stored[-1] + rest.memory / 8)
+        self.cells, self.n_hidden = work / _SPEED + 2 * rest.cells, rest.n_hidden
+
+    @classmethod
+    def of(
+        cls,
+        compiled: Compiled,
+        effects: Mapping[int, int],
+        known: Collection[int],
+        make_rest: Callable[[Collection[int], Collection[int]], JunctionTree],
+        memory_limit: float,
+    ) -> FindingsPass | None:
+        """The pass for these observed effects, if it applies. `make_rest(causes, findings)` leaves the findings out."""
+        model, sizes, causes = compiled.model, compiled.sizes, {}
+        if sum(len(model.parents[effect]) for effect in effects) < _LEAST_LINKS:
+            return None
+        for effect, state in effects.items():
+            hidden = [cause for cause in model.parents[effect] if cause not in known and sizes[cause] > 1]
+            if len(hidden) > 1 and gathers(gates := model.gates[effect], gates.order.tolist().index(state)):
+                causes[effect] = hidden
+        everyone = {cause for own in causes.values() for cause in own}
+        if (
+            not 1 < len(causes) <= _MOST_FINDINGS
+            or sum(map(len, causes.values())) < _LEAST_LINKS
+            or any(not everyone.isdisjoint(model.parents[cause]) for cause in everyone)
+        ):
+            return None
+        rest = make_rest(everyone, causes)
+        if not rest.built or len(set(rest.components()[list(everyone)].tolist())) < len(everyone):
+            return None
+        found = cls(compiled, causes, rest, memory_limit)
+        return found if found.memory <= memory_limit else None
+
+    def propagate(
+        self, states: dict[int, int], likelihoods: dict[int, Floats] | None, marginals: Floats | None
+    ) -> float:
+        """As a junction tree's. The other evidence gives the causes' priors, and takes back their likelihoods."""
+        first, likelihoods = self._compiled.first_state, dict(likelihoods or {})
+        priors = np.empty(first[-1])
+        if (log_rest := self._rest.propagate(states, likelihoods, priors)) == -inf:
+            return -inf
+        run = _Run(self._compiled, self._links, states, priors, self._findings)
+        log_evidence = log_rest + run.log_scale + log(self._sum(run, marginals is not None))
+        if marginals is not None:
+            for cause, weights in run.likelihoods().items():
+                likelihoods[cause] = weights * likelihoods.get(cause, 1)
+            self._rest.propagate(states, likelihoods, marginals)
+        return log_evidence
+
+    def _sum(self, run: _Run, derivatives: bool) -> float:
+        """The probability that all findings are explained. Where masses don't fit, they are computed again."""
+        steps, spare = self._steps, np.empty(self.largest)
+
+        def widened(mass: Floats, step: _Step) -> Floats:
+            extra = (1 << step.width) - len(mass)
+            return np.concatenate([mass, np.zeros(extra)]) if extra else mass
+
+        def forward(mass: Floats, step: _Step) -> Floats:
+            pass_cause(widened(mass, step), step.bits, *run.numbers(step), out := np.empty(1 << step.width), spare)
+            for bit in step.closed:
+                out = out.reshape(-1, 2, 1 << bit)[:, 1].flatten()
+            return out
+
+        def backward(after: Floats, before: Floats, step: _Step) -> Floats:
+            for bit in reversed(step.closed):
+                explained, after = after, np.zeros(2 * len(after))
+                after.reshape(-1, 2, 1 << bit)[:, 1] = explained.reshape(-1, 1 << bit)
+            out = np.empty(len(after))
+            run.note(step, pass_cause(after, step.bits, *run.numbers(step), out, spare, widened(before, step)))
+            return out[: len(before)]
+
+        def both_ways(start: int, stop: int, mass: Floats, after: Floats) -> Floats:
+            if stop - start > 1 and self._stored[stop] - self._stored[start] > self._room:
+                middle, later = (start + stop) // 2, mass
+                for step in steps[start:middle]:
+                    later = forward(later, step)
+                after = both_ways(middle, stop, later, after)
+                del later
+                return both_ways(start, middle, mass, after)
+            masses = list(accumulate(steps[start : stop - 1], forward, initial=mass))
+            for step in reversed(steps[start:stop]):
+                after = backward(after, masses.pop(), step)
+            return after
+
+        one = np.ones(1)
+        [evidence] = both_ways(0, len(steps), one, one) if derivatives else reduce(forward, steps, one)
+        if not evidence > _LEAST_EVIDENCE:
+            raise Underflow
+        return float(evidence)
+
+
+def _steps(causes: Mapping[int, Sequence[int]], links: Mapping[int, list[int]], n_variables: int) -> list[_Step]:
+    """A finding begins with its own causes, just before the first that it shares, and ends with the last."""
+    left = {finding: sum(len(links[cause]) > 1 for cause in own) for finding, own in causes.items()}
+    steps: list[_Step] = []
+    begun: list[int] = []
+
+    def add(cause: int, findings: list[int]) -> None:
+        bits, width = [begun.index(finding) for finding in findings], len(begun)
+        closed = sorted((bit for bit in bits if not left[begun[bit]]), reverse=True)
+        for bit in closed:
+            del begun[bit]
+        steps.append(_Step(cause, findings, np.array(bits, np.int32), width, closed))
+
+    def begin(finding: int) -> None:
+        if finding not in begun:
+            begun.append(finding)
+            add(-1, [finding])
+
+    for finding in causes:
+        if not left[finding]:
+            begin(finding)
+    for cause in order_causes(list(causes.values()), n_variables):
+        if len(links[cause]) > 1:
+            for finding in links[cause]:
+                begin(finding)
+                left[finding] -= 1
+            add(cause, links[cause])
+    return steps
+
+
+class _Run:
+    """The numbers of one pass. Arrays by cause have a column for each state, and zeros past its last."""
+
+    def __init__(
+        self,
+        compiled: Compiled,
+        links: Mapping[int, list[int]],
+        states: Mapping[int, int],
+        priors: Floats,
+        findings: Sequence[int],
+    ) -> None:
+        self._rows = {cause: row for row, cause in enumerate(links)}
+        sizes, first = np.take(compiled.sizes, list(links)), np.take(compiled.first_state, list(links))
+        self._sizes, columns = sizes.tolist(), np.arange(sizes.max())
+        real = columns < sizes[:, None]
+        self._allowed = np.zeros(real.shape)  # The log-probability that a state passes no finding's level.
+        self._chances: dict[tuple[int, int], Floats] = {}
+        self.log_scale, given = 0.0, {}
+        with np.errstate(divide="ignore", invalid="ignore"):
+            for finding in findings:
+                given[finding] = self._read(compiled, finding, states, columns)
+            logs = np.where(real, np.log(priors[np.where(real, first[:, None] + columns, 0)]) + self._allowed, -inf)
+            totals = np.logaddexp.reduce(logs, axis=1, keepdims=True)
+            self._weights, self.log_scale = np.exp(logs - totals), self.log_scale + float(totals.sum())
+        if not self.log_scale > -inf:
+            raise Underflow
+        self._slopes = np.zeros(real.shape)
+        self._own = {finding: self._gathered(links, *own) for finding, own in given.items()}
+
+    def _read(
+        self, compiled: Compiled, finding: int, states: Mapping[int, int], columns: Ints
+    ) -> tuple[list[int], Floats, Floats]:
+        """A finding's hidden causes, their chances of a miss and a hit by state, and those of its other leaves."""
+        gates, parents = compiled.model.gates[finding], compiled.model.parents[finding]
+        level = gates.order.tolist().index(states[finding])
+        yields = gates.rows[:, level + 1 :] if gates.direct[0] else gates.rows[:, :level]
+        chances = np.stack([yields.sum(axis=1), gates.rows[:, level]], axis=1)
+        chances[gates.first_row[: len(parents)] + gates.inactive] = 1, 0
+        allowed = chances.sum(axis=1)
+        chances /= np.where(allowed > 0, allowed, 1)[:, None]
+        leaves = [leaf for leaf, cause in enumerate(parents) if cause in self._rows]
+        fixed = [gates.first_row[leaf] + states.get(at, 0) for leaf, at in enumerate(parents) if at not in self._rows]
+        fixed += [gates.first_row[-2]] * gates.has_leak
+        hidden = [parents[leaf] for leaf in leaves]
+        rows = np.minimum(gates.first_row[leaves, None] + columns, len(chances) - 1)
+        self._allowed[[self._rows[cause] for cause in hidden]] += np.log(allowed[rows])
+        self.log_scale += float(np.log(allowed[fixed]).sum())
+        self._chances |= zip([(cause, finding) for cause in hidden], chances[rows], strict=True)
+        return hidden, chances[rows], chances[fixed]
+
+    def _gathered(
+        self, links: Mapping[int, list[int]], hidden: list[int], chances: Floats, fixed: Floats
+    ) -> tuple[Floats, list[int], Floats, Floats]:
+        """A finding's own causes as one, which misses or hits. Then their rows, their chances, and their fellows'."""
+        own = [at for at, cause in enumerate(hidden) if len(links[cause]) == 1]
+        rows = [self._rows[hidden[at]] for at in own]
+        miss, hit = np.concatenate([np.einsum("cs,csk->ck", self._weights[rows], chances[own]), fixed]).T
+        with np.errstate(divide="ignore", invalid="ignore"):
+            logs = np.concatenate([[0], np.where(hit < 0.5, np.log1p(-hit), np.log(miss)), [0]])
+        before, after = logs.cumsum(), logs[::-1].cumsum()[::-1]
+        sums = np.append(before[: len(rows)] + after[2 : len(rows) + 2], before[-1])
+        outcomes = np.stack([np.exp(sums), -np.expm1(sums)], axis=1)
+        return outcomes[-1], rows, chances[own], outcomes[:-1]
+
+    def numbers(self, step: _Step) -> tuple[Floats, Floats]:
+        """The weights of a step's states, and their chances."""
+        if step.cause < 0:
+            return self._own[step.findings[0]][0], _CERTAIN
+        chances = np.array([self._chances[step.cause, finding] for finding in step.findings])
+        return self._weights[self._rows[step.cause]], chances.swapaxes(0, 1).copy()
+
+    def note(self, step: _Step, slopes: Floats) -> None:
+        """Keep the derivatives of the evidence by a step's weights."""
+        if step.cause >= 0:
+            self._slopes[self._rows[step.cause]] = slopes
+            return
+        _, rows, chances, fellows = self._own[step.findings[0]]
+        self._slopes[rows] = chances[..., 0] * (fellows @ slopes)[:, None] + chances[..., 1] * slopes[1]
+
+    def likelihoods(self) -> dict[int, Floats]:
+        """What the findings say of each cause, up to a factor."""
+        with np.errstate(divide="ignore"):
+            logs = np.where(self._weights > 0, np.log(self._slopes) + self._allowed, -inf)
+        weights = np.exp(logs - logs.max(axis=1, keepdims=True))
+        return {cause: weights[row, : self._sizes[row]] for cause, row in self._rows.items()}
+
+
+_CERTAIN = np.eye(2).reshape(2, 1, 2)
