@@ -2,8 +2,9 @@ kernels = {
   'common': ['cpu', 'scratch'],
   'counting': ['bitcount', 'cells', 'merging', 'records', 'table_terms'],
   'inference': [
-    'alignment', 'cutting', 'factoring', 'findings', 'incomplete', 'junction', 'observed', 'packed', 'pieces',
-    'planning', 'propagation', 'sampling', 'triangulation',
+    'alignment', 'annealing', 'chains', 'cutsets', 'cutting', 'factoring', 'findings', 'incomplete', 'junction',
+    'observed', 'packed', 'pieces', 'planning', 'propagation', 'proposals', 'sampling', 'sites', 'tallies',
+    'triangulation',
   ],
   'io': ['interning', 'scanner'],
   'nat': ['fit', 'passes', 'places', 'screening', 'search', 'tree', 'values'],

@@ -29,7 +29,7 @@ LAYERS = [
     {"data"},
     {"model"},
     {"nml"},
-    {"files", "parallel"},
+    {"clock", "files", "parallel"},
     {"errors"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}

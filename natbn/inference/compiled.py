@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
+from numpy.typing import NDArray
 
 from natbn.model.families import Table
 from natbn.model.model import Model
@@ -27,6 +29,10 @@ class Compiled:
         ]
         self.packed = Packed(self.sizes, model.parents, families, model.order)
 
+    def places(self, variables: Iterable[int]) -> NDArray[np.intp]:
+        """Where these variables' states lie among all, end to end."""
+        return np.array([at for variable in variables for at in range(*self.first_state[variable : variable + 2])], np.intp)
+
     @cached_property
     def sampler(self) -> Sampler:
         """The forward sampler."""
@@ -38,3 +44,27 @@ class Compiled:
         values = np.concatenate(self.packed.values, axis=None)
         with np.errstate(divide="ignore"):
             return np.log(values, out=values)
+
+    @cached_property
+    def row_costs(self) -> Floats:
+        """By variable: the nanoseconds, roughly, that drawing it takes in one row."""
+        gates, families = self.model.gates, enumerate(self.model.parents)
+        costs = [(0.3 * min(self.sizes[at], 12) * (len(own) + 1) if at in gates else 0.1 * len(own)) for at, own in families]
+        return 0.5 + np.array(costs)
+
+    @cached_property
+    def ranges(self) -> tuple[Floats, Floats]:
+        """By state of each variable, end to end: how unlikely its parents can make it, and how likely it can be.
+
+        A NAT's least is judged by its leak alone.
+        """
+        least, most = [], []
+        for child, values in enumerate(self.packed.values):
+            rows = values.reshape(-1, self.sizes[child])
+            if (gates := self.model.gates.get(child)) is None:
+                least.append(rows.min(axis=0) if len(rows) > 1 else np.ones(self.sizes[child]))
+                most.append(rows.max(axis=0))
+            else:
+                least.append(np.full(self.sizes[child], rows[-1].min() if gates.has_leak else 0))
+                most.append(np.ones(self.sizes[child]))
+        return np.concatenate(least), np.concatenate(most)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,18 @@ class Marginal(dict[Label, float]):
         except NatbnError as error:
             raise _Absent(*error.args) from None
 
+    def __contains__(self, label: object) -> bool:
+        return self._variable.find(label) is not None
+
+    def get(self, label: Any, default: Any = None) -> Any:
+        """The number for a state, or `default` if there is no such state."""
+        return self[label] if label in self else default
+
+
+def estimated(method: str, errors: Floats) -> str:
+    """How an estimate was made and how good it is, in words."""
+    return f"estimated by {method}, with standard errors up to {errors.max(initial=0):.2g}"
+
 
 class Posterior(Mapping[str, Marginal]):
     """Each target's distribution: `posterior[variable][state]`."""
@@ -43,33 +56,43 @@ class Posterior(Mapping[str, Marginal]):
     log_evidence: float
     """The log-probability of the evidence, with any likelihoods as they were given."""
     standard_errors: Floats | None
-    """Of sampled `probabilities`, laid out as they are. None if they are exact."""
+    """Of estimated `probabilities`, laid out as they are. None if they are exact."""
+    log_evidence_error: float
+    """The standard error of `log_evidence`."""
     effective_samples: float | None
-    """How many unweighted samples the weighted ones are worth. None if the answer is exact."""
+    """How many independent draws an estimate is worth. None if the answer was not sampled."""
+    method: str
+    """How the answer was found, in words."""
 
     def __init__(
         self,
         compiled: Compiled,
         question: Question,
-        marginals: Floats,
+        probabilities: Floats,
         log_evidence: float,
         errors: Floats | None = None,
+        log_evidence_error: float = 0.0,
         effective_samples: float | None = None,
+        method: str = "exact",
     ) -> None:
-        self._variables, self._question = compiled.model.variables, question
-        if question.targets is not None:
-            first = compiled.first_state
-            cells = np.array([at for target in question.targets for at in range(*first[target : target + 2])], np.intp)
-            marginals, errors = marginals[cells], None if errors is None else errors[cells]
-        marginals.setflags(write=False)
-        self.probabilities, self.log_evidence = marginals, log_evidence
-        self.standard_errors, self.effective_samples = errors, effective_samples
+        self._variables, self._targets = compiled.model.variables, question.targets
+        self._states, self._choices = question.states, dict(question.choices)
+        probabilities.setflags(write=False)
+        self.probabilities, self.log_evidence = probabilities, log_evidence + question.log_scale
+        self.standard_errors, self.log_evidence_error = errors, log_evidence_error
+        self.effective_samples, self.method = effective_samples, method
 
     @property
-    def evidence(self) -> dict[str, Label]:
-        """The states that were observed or set."""
+    def exact(self) -> bool:
+        """Whether the answer is exact, and no estimate."""
+        return self.standard_errors is None
+
+    @property
+    def evidence(self) -> dict[str, Label | list[Label]]:
+        """The states that were observed or set. Evidence of several states is a list."""
         variables = self._variables
-        return {variables[at].name: variables[at].states[state] for at, state in self._question.states.items()}
+        several = {variables[at].name: [variables[at].states[s] for s in own] for at, own in self._choices.items()}
+        return several | {variables[at].name: variables[at].states[state] for at, state in self._states.items()}
 
     def standard_error(self, variable: str) -> Marginal:
         """A target's standard errors, by state. They are 0 if the answer is exact."""
@@ -78,7 +101,7 @@ class Posterior(Mapping[str, Marginal]):
 
     @cached_property
     def _places(self) -> dict[str, tuple[Variable, int]]:
-        targets, places, start = self._question.targets, {}, 0
+        targets, places, start = self._targets, {}, 0
         for variable in self._variables if targets is None else map(self._variables.__getitem__, targets):
             places[variable.name], start = (variable, start), start + len(variable)
         return places
@@ -99,7 +122,7 @@ class Posterior(Mapping[str, Marginal]):
         return len(self._places)
 
     def __repr__(self) -> str:
-        kind = "exact" if self.effective_samples is None else f"{self.effective_samples:,.0f} effective samples"
+        kind = "exact" if self.standard_errors is None else estimated(self.method, self.standard_errors)
         lines = [f"Posterior ({kind}), log evidence {round(self.log_evidence, 10) + 0:.6g}"]
         for name in list(self)[:50]:
             lines.append(f"  {name}: " + ", ".join(f"{state} {value:.4g}" for state, value in self[name].items()))

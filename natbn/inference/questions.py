@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import islice
 from math import log
+from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -29,6 +30,8 @@ class Question(NamedTuple):
     log_scale: float
     """What that scaling took from the log evidence."""
     targets: tuple[int, ...] | None
+    choices: Mapping[int, list[int]] = MappingProxyType({})
+    """The evidence that names several states. It stands among the likelihoods too."""
 
     @property
     def observed(self) -> frozenset[int]:
@@ -44,8 +47,9 @@ def read_question(
     do: Evidence | None = None,
 ) -> Question:
     """Check and encode the arguments of `Network.query`."""
-    states = {} if evidence is None else _states(model, "evidence", evidence)
-    forced = {} if do is None else _states(model, "do", do)
+    choices: dict[int, list[int]] = {}
+    states = {} if evidence is None else _states(model, "evidence", evidence, choices)
+    forced = {} if do is None else _states(model, "do", do, None)
     for position, state in forced.items():
         if states.setdefault(position, state) != state:
             variable = model.variables[position]
@@ -53,21 +57,23 @@ def read_question(
                 f"{variable.name!r} is set to {variable.states[state]!r} and observed as "
                 f"{variable.states[states[position]]!r}; give it in do or in evidence alone"
             )
-    weights, log_scale = {}, 0.0
-    for name, given in () if likelihoods is None else _items("likelihoods", likelihoods, "weights"):
+    given = {at: np.bincount(own, minlength=len(model.variables[at])).astype(float) for at, own in choices.items()}
+    for name, own in () if likelihoods is None else _items("likelihoods", likelihoods, "weights"):
         position = model.position(name)
-        own = _weights(model.variables[position], given)
+        given[position] = _weights(model.variables[position], own) * given.get(position, 1)
+    weights, log_scale = {}, 0.0
+    for position, own in given.items():
         scale = own[states[position]] if position in states else own.max()
         if scale == 0:
             raise ImpossibleEvidence(
-                f"the likelihood of {name!r} is 0 for every state that it can have; give one a positive weight"
+                f"the likelihood of {model.names[position]!r} is 0 for every state that it can have; "
+                "give one a positive weight"
             )
         log_scale += log(scale)
         if position not in states:
             weights[position] = own / scale
-    return Question(
-        states, frozenset(forced), weights, log_scale, None if targets is None else _targets(model, targets)
-    )
+    wanted = None if targets is None else _targets(model, targets)
+    return Question(states, frozenset(forced), weights, log_scale, wanted, choices)
 
 
 def _items(argument: str, given: Any, what: str) -> Iterable[tuple[str, Any]]:
@@ -76,13 +82,25 @@ def _items(argument: str, given: Any, what: str) -> Iterable[tuple[str, Any]]:
     return given.items()
 
 
-def _states(model: Model, argument: str, given: Evidence) -> dict[int, int]:
+def _states(model: Model, argument: str, given: Evidence, choices: dict[int, list[int]] | None) -> dict[int, int]:
+    """The single states. Several go to `choices`, where they are allowed."""
     states = {}
     for name, label in _items(argument, given, "states"):
         position = model.position(name)
-        state = model.variables[position].find(label)
-        if state is not None or argument == "do" or not _is_gap(label):
-            states[position] = model.variables[position].index(label) if state is None else state
+        variable = model.variables[position]
+        if (state := variable.find(label)) is not None:
+            states[position] = state
+        elif isinstance(label, list | tuple | Set | range) or np.ndim(label) == 1:
+            several = sorted(set(map(variable.index, label)))
+            if len(several) == 1:
+                states[position] = several[0]
+            elif several and choices is not None:
+                choices[position] = several
+            else:
+                wanted = "one state" if choices is None else "at least one state"
+                raise NatbnError(f"{argument} gives {name!r} the states {label!r}; give it {wanted}")
+        elif choices is None or not _is_gap(label):
+            variable.index(label)
     return states
 
 
@@ -118,11 +136,14 @@ def _weights(variable: Variable, given: Any) -> Floats:
     return weights
 
 
-def describe(model: Model, question: Question) -> str:
-    """The evidence in words, for a message."""
+def impossible(model: Model, question: Question) -> ImpossibleEvidence:
+    """The error for evidence that is proven impossible."""
     parts = [
         f"{'do ' * (at in question.intervened)}{model.names[at]}={model.variables[at].states[state]!r}"
         for at, state in islice(question.states.items(), 11)
     ]
-    parts += [f"a likelihood of {model.names[at]}" for at in question.likelihoods]
-    return ", ".join(parts if len(parts) <= 10 else [*parts[:10], "..."])
+    for at, choices in question.choices.items():
+        parts.append(f"{model.names[at]} in [{listing(model.variables[at].states[state] for state in choices)}]")
+    parts += [f"a likelihood of {model.names[at]}" for at in question.likelihoods if at not in question.choices]
+    given = ", ".join(parts if len(parts) <= 10 else [*parts[:10], "..."])
+    return ImpossibleEvidence(f"the evidence {given} has probability 0; drop or change an observation")

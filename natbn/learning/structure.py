@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from math import fsum, isfinite
 
+from natbn.clock import Clock
 from natbn.data.dataset import Data, Dataset
 from natbn.data.records import is_complete
 from natbn.errors import NatbnError, TooLarge, check_choice, check_positive, check_whole, listing
 from natbn.learning.binning.cuts import training_data
-from natbn.learning.clock import Clock
 from natbn.learning.missing.structural_em import structural_em
 from natbn.learning.parameters import LOCALS, nat_family, table_family
 from natbn.learning.scoring import checked_settings, score_model, scorer

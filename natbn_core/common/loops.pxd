@@ -1,4 +1,4 @@
-"""What a loop needs in order to vectorise: pointers that don't alias, and log and lgamma without a call."""
+"""What a loop needs in order to vectorise: pointers that don't alias, and log, exp and lgamma without a call."""
 
 from libc.stdint cimport uint64_t
 
@@ -27,6 +27,19 @@ cdef inline double inline_log(double x) noexcept nogil:
         + z4 * ((2.0 / 9 + z * (2.0 / 11)) + z2 * (2.0 / 13 + z * (2.0 / 15)) + z4 * (2.0 / 17 + z * (2.0 / 19)))
     )
     return (<int> (shifted >> 52) - 1023) * 0.6931471805599453 + s * series
+
+
+cdef inline double inline_exp(double x) noexcept nogil:
+    """The exponential of an x of at most 0, within 1e-11 of itself. Below −700 it is 0."""
+    cdef Bits bits
+    bits.real = max(x, -700.0) * 1.4426950408889634 + 6755399441055744.0  # Rounds into the lowest bits.
+    cdef double r = max(x, -700.0) - (bits.real - 6755399441055744.0) * 0.6931471805599453, z = r * r
+    cdef double series = (1 + r) + z * (
+        (1.0 / 2 + r * (1.0 / 6)) + z * (1.0 / 24 + r * (1.0 / 120))
+        + z * z * ((1.0 / 720 + r * (1.0 / 5040)) + z * (1.0 / 40320 + r * (1.0 / 362880)))
+    )
+    bits.whole = (bits.whole + 1023) << 52
+    return series * bits.real if x >= -700 else 0
 
 
 cdef inline double stirling(double x) noexcept nogil:

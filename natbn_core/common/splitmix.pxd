@@ -2,6 +2,8 @@
 
 from libc.stdint cimport uint64_t
 
+from natbn_core.common.loops cimport Bits
+
 
 cdef inline uint64_t random_bits(uint64_t key, uint64_t counter) noexcept nogil:
     cdef uint64_t bits = key + (counter + 1) * 0x9E3779B97F4A7C15ULL
@@ -13,3 +15,12 @@ cdef inline uint64_t random_bits(uint64_t key, uint64_t counter) noexcept nogil:
 cdef inline double random_fraction(uint64_t key, uint64_t counter) noexcept nogil:
     """Uniform on [0, 1)."""
     return (random_bits(key, counter) >> 11) / 9007199254740992.0
+
+
+cdef inline void random_fractions(uint64_t key, double* out, size_t count) noexcept nogil:
+    """Many at once, of 52 bits each, since AVX2 cannot convert wide integers."""
+    cdef Bits bits
+    cdef size_t at
+    for at in range(count):
+        bits.whole = random_bits(key, at) >> 12 | 0x3ff0000000000000ULL
+        out[at] = bits.real - 1

@@ -2,7 +2,7 @@ from natbn_core.common.arena cimport Arena
 from natbn_core.inference.pieces cimport Piece
 
 
-cdef enum Side:  # Where a node's level lies, against the level at which the effect was seen.
+cdef enum:  # Where a node's level lies, against the level at which the effect was seen.
     BELOW, AT, ABOVE, NONE, SIDES
 
 
@@ -18,3 +18,4 @@ cdef struct Place:  # What cutting knows of a node.
 cdef Place* survey(const Piece* nat, int seen, Arena* arena) except NULL nogil
 cdef int cut(const Piece* nat, int seen, const int* spans, double grain, int first_variable, Piece* pieces,
              Arena* arena) except -1 nogil
+cdef int factorises(const Piece* nat, int seen, Arena* arena) except -1 nogil

@@ -64,6 +64,18 @@ cdef Place* survey(const Piece* nat, int seen, Arena* arena) except NULL nogil:
     return places
 
 
+cdef int factorises(const Piece* nat, int seen, Arena* arena) except -1 nogil:
+    """Whether the effect has the level `seen` just if each active leaf gives it."""
+    cdef const Place* places = survey(nat, seen, arena)
+    cdef const Place* place
+    for place in places[:nat.n_nodes]:
+        if place.size > 1 or place.state_of[BELOW] >= 0 or place.state_of[ABOVE] >= 0:
+            return False
+        if place.state_of[NONE] < 0 and not place.leaky:
+            return False
+    return True
+
+
 cdef int choose_cuts(const Piece* nat, const int* spans, double grain, Place* places) noexcept nogil:
     cdef int at, _turn, count = 0
     cdef const Node* node

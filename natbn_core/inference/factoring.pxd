@@ -9,10 +9,12 @@ cdef struct Problem:  # Some variables to sum out of the product of some familie
     int* hidden  # Each has several states.
     int* children  # Whose families take part.
     int* joint  # Hidden variables whose joint posterior is wanted.
-    int n_hidden, n_children, n_joint
+    int* queue  # An order to try first, for some hidden variables, as vertices.
+    int n_queued, n_hidden, n_children, n_joint
     const int* states  # By variable. If given, NATs are cut for the states of their observed effects. May be NULL.
     bint gate_variables  # Whether NATs may be cut.
     double limit  # The most cells that can be afforded.
+    double bound  # Unless it is 0, a larger bucket is split into mini-buckets, and the plan is not exact.
     double effort  # The time that the search may take, over that of one run.
     int* spans  # Scratch by variable, all 1 between uses.
     int* vertex_of  # Scratch by variable.

@@ -89,9 +89,10 @@ cdef int factorise(const Problem* problem, double grain, const int* ranks, Facto
     cdef int child, at, count, room = 1
     for child in problem.children[:problem.n_children]:
         room += 1 + min(net.families[child].nat.n_nodes, 3 * problem.n_hidden)  # Each cut shrinks something.
-    scopes[0] = Scopes(problem.n_hidden, 0, take_ints(arena, problem.n_hidden + room, 0), NULL, NULL, 0)
+    scopes[0] = Scopes(problem.n_hidden, 0, take_ints(arena, problem.n_hidden + room, 0), NULL, NULL, 0, NULL)
     scopes.tables = <Axes*>take(arena, room, sizeof(Axes))
     factoring.factors, factoring.cells = <Factor*>take(arena, room, sizeof(Factor)), 0
+    factoring.order = NULL
     for at in range(problem.n_hidden):
         scopes.sizes[at] = net.sizes[problem.hidden[at]]
     for child in problem.children[:problem.n_children]:
@@ -144,6 +145,17 @@ cdef int queue_vertices(const Problem* problem, const int* ranks, Factoring* fac
     return 0
 
 
+cdef int try_queue(Factoring tried, double bound, Factoring* best, Arena* arena) except -1 nogil:
+    """Take a factoring, with its queue, if it costs less than `bound`. Returns whether."""
+    cdef Trial trial
+    tried.order = take_ints(arena, tried.scopes.n_vertices, 0)
+    find_order(&tried.scopes, 0, bound - tried.cells, tried.order, &trial)
+    tried.cells += trial.cells
+    if tried.cells < bound:
+        best[0] = tried
+    return tried.cells < bound
+
+
 cdef int try_aligned(const Problem* problem, double bound, Factoring* best, Arena* arena,
                      Arena* scratch) except -1 nogil:
     """If there are wide gates, align them, and take that factoring if it costs less than `bound`. Returns whether."""
@@ -151,7 +163,6 @@ cdef int try_aligned(const Problem* problem, double bound, Factoring* best, Aren
     cdef const Piece* nat
     cdef int child, n_gates = 0, widest = 0
     cdef Factoring aligned
-    cdef Trial trial
     for child in problem.children[:problem.n_children]:
         nat = &problem.net.families[child].nat
         if nat.n_nodes:
@@ -166,11 +177,7 @@ cdef int try_aligned(const Problem* problem, double bound, Factoring* best, Aren
     if aligned.cells > problem.limit:
         return False
     queue_vertices(problem, ranks, &aligned, scratch)
-    find_order(&aligned.scopes, 0, bound - aligned.cells, aligned.order, &trial)
-    aligned.cells += trial.cells
-    if aligned.cells < bound:
-        best[0] = aligned
-    return aligned.cells < bound
+    return try_queue(aligned, bound, best, arena)
 
 
 cdef inline double grain_of(const Problem* problem, int kind) noexcept nogil:
@@ -182,9 +189,12 @@ cdef inline double grain_of(const Problem* problem, int kind) noexcept nogil:
 
 cdef int run_trials(const Problem* problem, Factoring* best, Arena* arena, Arena* scratch) except -1 nogil:
     cdef Factoring[GRAINS] kinds
+    cdef Factoring queued
     cdef Trial trial
     cdef int number, kind, best_kind = 0, n_kinds = 1, child
     cdef double worth, work = 0, bound = problem.limit * (HOPELESS if problem.effort else 1)
+    if problem.bound:  # Mini-buckets need a whole order, however dear.
+        bound = 1e30
     for child in problem.children[:problem.n_children if problem.gate_variables else 0]:
         n_kinds = GRAINS if problem.net.families[child].nat.n_nodes else n_kinds
     for number in range(MOST_TRIALS):
@@ -200,6 +210,10 @@ cdef int run_trials(const Problem* problem, Factoring* best, Arena* arena, Arena
             best.cells, bound = trial.cells, min(bound, trial.cells)
             kinds[kind].order = take_ints(arena, kinds[kind].scopes.n_vertices, 0)
         work += CELLS_A_LOOKUP * trial.work
+        if number < n_kinds and problem.n_queued and kinds[kind].order != NULL:
+            queued = kinds[kind]
+            queued.scopes.queue, queued.scopes.n_queued = problem.queue, problem.n_queued
+            bound = best.cells if try_queue(queued, bound, best, arena) else bound
         if number == 0 and n_kinds > 1 and best.cells > min(ALIGN_FROM * work, problem.limit):
             bound = best.cells if try_aligned(problem, bound, best, arena, scratch) else bound
         worth = min(best.cells, problem.limit)

@@ -1,10 +1,9 @@
-from collections.abc import Collection, Iterable
-from typing import Self, final
+from collections.abc import Collection, Iterable, Sequence
+from typing import Self
 
 from natbn_core.arrays import Floats, Ints
 from natbn_core.inference.packed import Packed
 
-@final
 class JunctionTree:
     def __new__(
         cls,
@@ -17,11 +16,15 @@ class JunctionTree:
         joint: Collection[int] = (),
         gate_variables: bool = True,
         effects: Iterable[tuple[int, int]] = (),
+        split: bool = False,
+        order: Sequence[int] = (),
     ) -> Self: ...
     @property
     def built(self) -> bool: ...
     @property
     def cells(self) -> float: ...
+    @property
+    def split(self) -> bool: ...
     @property
     def largest(self) -> int: ...
     @property
@@ -38,6 +41,6 @@ class JunctionTree:
         marginals: Floats | None,
         joint: Floats | None = None,
     ) -> float: ...
-    def maximise(self, states: dict[int, int]) -> dict[int, int] | None: ...
+    def maximise(self, states: dict[int, int], likelihoods: dict[int, Floats] | None = None) -> dict[int, int] | None: ...
 
 def predict_effects(packed: Packed, effects: Iterable[int], marginals: Floats) -> None: ...

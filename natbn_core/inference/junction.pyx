@@ -2,7 +2,6 @@
 
 import numpy as np
 
-cimport cython
 from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
@@ -10,9 +9,13 @@ from natbn_core.common.arena cimport Arena, release, take, take_ints
 from natbn_core.inference.factoring cimport Factor, Problem, search
 from natbn_core.inference.packed cimport Net, Packed
 from natbn_core.inference.pieces cimport Lanes, make_lanes, mix_causes
-from natbn_core.inference.planning cimport Plan, Step, build
+from natbn_core.inference.planning cimport Step, build
 from natbn_core.inference.propagation cimport Run, collect, distribute, trace
 from natbn_core.inference.triangulation cimport Scopes
+
+
+cdef enum:
+    FIRST_SHARE = 8  # Of the limit, for the largest mini-bucket. It is halved until all fit.
 
 
 cdef enum Role:
@@ -25,29 +28,21 @@ cdef int checked(const Net* net, int variable) except -1:
     return variable
 
 
-@cython.final
 cdef class JunctionTree:
     """A plan for some `targets`, the `observed` variables and all their ancestors. Running it changes nothing in it.
 
     The `intervened` variables are observed and lose their families. Past `limit` cells, only the cost is known.
     So it is with an `effort` of 0, which asks for a quick estimate. A tree planned for the states of some `effects`
-    of NATs is smaller, and serves those states alone.
+    of NATs is smaller, and serves those states alone. With `split`, buckets are split until the tree fits the limit
+    (Dechter and Rish, "Mini-Buckets"). It then serves only for bounds, or as a `Proposal`. An elimination `order` of variables is
+    tried beside the search's own.
     """
 
-    cdef Packed packed
-    cdef Arena arena
-    cdef Problem problem
-    cdef Plan plan
-    cdef int* roles
-    cdef int* effects
-    cdef readonly bint built
-
     def __cinit__(self, Packed packed not None, targets, observed, intervened, double limit, double effort,
-                  joint=(), bint gate_variables=True, effects=()):
+                  joint=(), bint gate_variables=True, effects=(), bint split=False, order=()):
         cdef const Net* net = &packed.net
         cdef Problem* problem = &self.problem
         cdef Arena scratch = Arena(NULL, NULL, 0, 0)
-        cdef Lanes lanes
         cdef double joint_cells = 1
         cdef int variable, state
         self.packed, self.roles = packed, take_ints(&self.arena, net.n, ABSENT)
@@ -60,6 +55,7 @@ cdef class JunctionTree:
                 raise ValueError("an effect is not observed, or its state is out of range")
             self.effects[variable] = state
         problem.net, problem.limit, problem.effort = net, min(limit, 2.0**31 - 1), effort
+        problem.bound = problem.limit / FIRST_SHARE if split else 0
         problem.gate_variables, problem.joint = gate_variables, take_ints(&self.arena, len(joint), 0)
         for variable in dict.fromkeys(joint):
             if self.roles[variable] == HIDDEN and net.sizes[variable] > 1:
@@ -71,16 +67,20 @@ cdef class JunctionTree:
         try:
             with nogil:
                 self.prune(&scratch)
-                search(problem, &self.plan.factoring, &self.arena)
-                if effort > 0 and self.plan.factoring.cells <= problem.limit:
-                    make_lanes(&lanes, net.most_nodes, net.most_levels, &scratch)
-                    build(problem, &self.plan, &lanes, &self.arena)
-                    self.built = True
+            if order:
+                vertices = {problem.hidden[at]: at for at in range(problem.n_hidden)}
+                problem.queue = take_ints(&scratch, problem.n_hidden, 0)
+                for variable in dict.fromkeys(order):
+                    if variable in vertices:
+                        problem.queue[problem.n_queued], problem.n_queued = vertices[variable], problem.n_queued + 1
+            with nogil:
+                self.make_plan(&scratch)
         finally:
             release(&scratch)
 
     def __dealloc__(self):
         release(&self.arena)
+        release(&self.steps)
 
     cdef int prune(self, Arena* scratch) except -1 nogil:
         """Keep the ancestors of what is asked or known. Every other variable sums out to 1."""
@@ -101,10 +101,33 @@ cdef class JunctionTree:
                     self.roles[parent] = max(self.roles[parent], <int>HIDDEN)
         return 0
 
+    cdef int make_plan(self, Arena* scratch) except -1 nogil:
+        cdef Problem* problem = &self.problem
+        cdef Plan* plan = &self.plan
+        cdef Lanes lanes
+        search(problem, &plan.factoring, &self.arena)
+        if plan.factoring.cells <= problem.limit:
+            problem.bound = 0
+        if problem.effort == 0 or not (plan.factoring.cells <= problem.limit or (problem.bound and plan.factoring.order)):
+            return 0
+        make_lanes(&lanes, problem.net.most_nodes, problem.net.most_levels, scratch)
+        build(problem, plan, &lanes, &self.steps)
+        while problem.bound >= 8 and plan.workspace > problem.limit:
+            release(&self.steps)
+            problem.bound /= 2
+            build(problem, plan, &lanes, &self.steps)
+        self.built = not problem.bound or plan.workspace <= problem.limit
+        return 0
+
     @property
     def cells(self):
         """The cells of all its tables, to which a run's time is proportional. Far past the limit, a lower bound."""
         return self.plan.factoring.cells
+
+    @property
+    def split(self):
+        """Whether it has mini-buckets."""
+        return self.plan.n_shifts > 0
 
     @property
     def largest(self):
@@ -143,15 +166,15 @@ cdef class JunctionTree:
                 by_variable[step.variable] = by_vertex[step.vertex]
         return by_variable.base
 
-    cdef object start(self, Run* run, dict states, dict likelihoods, Arena* arena):
+    cdef object start(self, Run* run, dict states, dict likelihoods, Arena* arena, bint shifted=False):
         """Set a run up. Returns the array that holds its workspace, which NumPy asks to have in huge pages."""
         cdef const Net* net = self.problem.net
         cdef int* seen = take_ints(arena, net.n, -1)
         cdef const double[::1] weights
         cdef double[::1] workspace
         cdef int variable, state
-        if not self.built:
-            raise ValueError("the tree was not built")
+        if not self.built or (self.plan.n_shifts > 0 and not shifted):
+            raise ValueError("the tree was not built, or is split")
         memset(run, 0, sizeof(Run))
         run.net, run.plan, run.states, run.weight = net, &self.plan, seen, 1
         for variable, state in states.items():
@@ -213,13 +236,13 @@ cdef class JunctionTree:
         finally:
             release(&arena)
 
-    def maximise(self, dict states not None):
+    def maximise(self, dict states not None, dict likelihoods=None):
         """The likeliest states of the hidden variables, by variable, or None if the evidence is impossible."""
         cdef Arena arena = Arena(NULL, NULL, 0, 0)
         cdef Run run
         cdef int* chosen
         try:
-            _holder = self.start(&run, states, None, &arena)
+            _holder = self.start(&run, states, likelihoods, &arena)
             chosen, run.maximise = take_ints(&arena, self.plan.factoring.scopes.n_vertices, 0), True
             with nogil:
                 collect(&run)

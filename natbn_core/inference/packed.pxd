@@ -21,6 +21,7 @@ cdef struct Net:
     int* order  # Parents come before children.
     Family* families
     size_t n_values
+    int most_states
     int all_nodes, most_nodes, most_levels  # Over the NATs.
 
 

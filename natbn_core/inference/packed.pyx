@@ -19,7 +19,7 @@ cdef class Packed:
         net.n, net.sizes, net.order = n, take_ints(&self.arena, n, 0), take_ints(&self.arena, n, 0)
         net.families = <Family*>take(&self.arena, n, sizeof(Family))
         net.first_state = <Py_ssize_t*>take(&self.arena, n + 1, sizeof(Py_ssize_t))
-        net.first_state[0] = 0
+        net.first_state[0], net.most_states = 0, max(sizes)
         cdef int* rank = take_ints(&self.arena, n, 0)
         for at in range(n):
             net.sizes[at], net.order[at] = sizes[at], order[at]

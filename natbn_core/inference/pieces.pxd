@@ -29,7 +29,6 @@ cdef struct Lanes:  # Room to evaluate a piece for `width` configurations at onc
     double* slopes  # The same shape: derivatives by the values.
     double* mass  # (levels + 1, width): the weight of each output, for counting.
     double* merged  # (levels + 1, width): the output's distribution, if it has a `state_of`.
-    double* sums  # (2, width)
 
 
 cdef int read_gates(Piece* nat, object gates, const int* causes, int n_causes, int effect, const int* sizes,

@@ -8,6 +8,7 @@ from libc.math cimport exp, log
 from libc.string cimport memcpy, memset
 
 from natbn_core.common.arena cimport Arena, take, take_doubles, take_ints
+from natbn_core.inference.gates cimport MOST_LANES, Shape, gate_output, gate_slopes
 from natbn_core.inference.semiring cimport certain, encoded, out_of_range, plus, times
 
 
@@ -60,14 +61,13 @@ cdef int read_gates(Piece* nat, object gates, const int* causes, int n_causes, i
 
 cdef int make_lanes(Lanes* lanes, size_t nodes, size_t levels, Arena* arena) except -1 nogil:
     """Room for pieces of up to so many nodes and levels."""
-    cdef size_t width = max(1, min(64, <Py_ssize_t>((1 << 17) // (nodes * (levels + 1) + 1))))
+    cdef size_t width = max(1, min(<Py_ssize_t>MOST_LANES, <Py_ssize_t>((1 << 17) // (nodes * (levels + 1) + 1))))
     lanes.width = width
     lanes.states = <int*>take(arena, nodes * width, sizeof(int))
     lanes.values = take_doubles(arena, nodes * (levels + 1) * width)
     lanes.slopes = take_doubles(arena, nodes * (levels + 1) * width)
     lanes.mass = take_doubles(arena, (levels + 1) * width)
     lanes.merged = take_doubles(arena, (levels + 1) * width)
-    lanes.sums = take_doubles(arena, 2 * width)
     return 0
 
 
@@ -92,25 +92,14 @@ cdef inline void read_input(Lanes* lanes, int at, bint logs) noexcept nogil:
                 values[lane] = encoded(column[states[lane] * levels], logs)
 
 
+cdef inline Shape shape_of(const Lanes* lanes, bint logs) noexcept nogil:
+    return Shape(lanes.piece.levels, lanes.width, lanes.used, logs)
+
+
 cdef inline void combine(Lanes* lanes, int at, bint logs) noexcept nogil:
-    """A gate gives a level if one input does, and the other gives a level that yields to it, or none."""
-    cdef Node node = lanes.piece.nodes[at]
-    cdef int levels = lanes.piece.levels, step, level, lane
-    cdef double* yields_a = lanes.sums
-    cdef double* yields_b = lanes.sums + lanes.width
-    cdef const double* a = lanes.values + row_of(lanes, node.left, levels)
-    cdef const double* b = lanes.values + row_of(lanes, node.right, levels)
-    cdef double* out = lanes.values + row_of(lanes, at, levels)
-    for lane in range(lanes.used):
-        yields_a[lane], yields_b[lane], out[lane] = a[lane], b[lane], times(a[lane], b[lane], logs)
-    for step in range(levels):
-        level = levels - 1 - step if node.direct else step
-        a, b = lanes.values + row_of(lanes, node.left, level), lanes.values + row_of(lanes, node.right, level)
-        out = lanes.values + row_of(lanes, at, level)
-        for lane in range(lanes.used):
-            yields_b[lane] = plus(yields_b[lane], b[lane], logs)
-            out[lane] = plus(times(a[lane], yields_b[lane], logs), times(b[lane], yields_a[lane], logs), logs)
-            yields_a[lane] = plus(yields_a[lane], a[lane], logs)
+    cdef const Node* node = &lanes.piece.nodes[at]
+    gate_output(shape_of(lanes, logs), node.direct, lanes.values + row_of(lanes, node.left, 0),
+                lanes.values + row_of(lanes, node.right, 0), lanes.values + row_of(lanes, at, 0))
 
 
 cdef inline void sweep_nodes(Lanes* lanes, bint logs) noexcept nogil:
@@ -180,27 +169,9 @@ cdef void mix_causes(const Piece* nat, const double* marginals, const Py_ssize_t
         effect[state] += lanes.values[row_of(lanes, nat.n_nodes - 1, levels)] if level == 0 else 0
 
 
-cdef void pass_slopes(Lanes* lanes, int gate, int own, int other, bint logs) noexcept nogil:
-    """The chain rule through `combine`, for one input."""
-    cdef int levels = lanes.piece.levels, width = lanes.width, lane, step, at
-    cdef int first = (levels - 1) * width if lanes.piece.nodes[gate].direct else 0
-    cdef int stride = -width if lanes.piece.nodes[gate].direct else width
-    cdef const double* above = lanes.slopes + row_of(lanes, gate, 0)
-    cdef const double* beside = lanes.values + row_of(lanes, other, 0)
-    cdef double* slopes = lanes.slopes + row_of(lanes, own, 0)
-    cdef double yields, overruled
-    for lane in range(lanes.used):
-        yields, overruled = beside[levels * width + lane], certain(False, logs)
-        for step in range(levels):
-            at = first + step * stride + lane
-            yields = plus(yields, beside[at], logs)
-            slopes[at] = times(above[at], yields, logs)
-        for step in reversed(range(levels)):
-            at = first + step * stride + lane
-            slopes[at] = plus(slopes[at], overruled, logs)
-            overruled = plus(overruled, times(above[at], beside[at], logs), logs)
-        at = levels * width + lane
-        slopes[at] = plus(overruled, times(above[at], beside[at], logs), logs)
+cdef inline void pass_slopes(Lanes* lanes, int gate, int own, int other, bint logs) noexcept nogil:
+    gate_slopes(shape_of(lanes, logs), lanes.piece.nodes[gate].direct, lanes.slopes + row_of(lanes, gate, 0),
+                lanes.values + row_of(lanes, other, 0), lanes.slopes + row_of(lanes, own, 0))
 
 
 cdef void sweep_down(Lanes* lanes, bint logs) noexcept nogil:

@@ -23,6 +23,8 @@ cdef struct Step:
     int slab, block
     size_t table, message  # Places in the workspace.
     bint primed  # Whether an earlier step writes its message straight into this one's table.
+    int siblings  # How many of the next steps with a vertex have this same one. Only mini-buckets have any.
+    int shift  # Of a mini-bucket: where its weights by state lie among a run's `shifts`. Otherwise -1.
     Link* links
     int n_links
 
@@ -30,7 +32,7 @@ cdef struct Step:
 cdef struct Plan:  # A junction tree whose cliques are the steps' tables.
     Factoring factoring
     Step* steps
-    int n_steps, largest, longest_block
+    int n_steps, largest, longest_block, n_shifts
     size_t workspace
 
 

@@ -3,6 +3,7 @@
 from libc.stdint cimport uint32_t
 
 from natbn_core.common.arena cimport release, take, take_doubles, take_ints
+from natbn_core.inference.alignment cimport Ranked, sort_ranked
 from natbn_core.inference.factoring cimport Factor
 from natbn_core.inference.pieces cimport tabulate
 from natbn_core.inference.semiring cimport out_of_range
@@ -189,6 +190,7 @@ cdef int add_step(Builder* builder, int vertex, Input* inputs) except -1 nogil:
         if step.block < (32 if scope.cells < 4096 else 64):
             step.block, outer = cells, at
     step.slab, step.table, step.primed, step.n_links = cells // step.states, reserve(plan, cells), False, 0
+    step.siblings, step.shift = 0, -1
     step.message = reserve(plan, 1) if step.axes.n == 0 else step.table
     step.links = <Link*>take(builder.arena, count_of(inputs), sizeof(Link))
     while inputs != NULL:
@@ -204,6 +206,61 @@ cdef int add_step(Builder* builder, int vertex, Input* inputs) except -1 nogil:
     plan.largest, plan.longest_block = max(plan.largest, cells), max(plan.longest_block, step.block)
     plan.n_steps += 1
     return plan.n_steps - 1
+
+
+cdef double joint_cells(Builder* builder, const Input* group, const Input* item) noexcept nogil:
+    """The cells of the product of a group of inputs and one more."""
+    cdef const Input* member
+    cdef double cells = 1
+    cdef int vertex, mark
+    for mark in reversed(range(2)):
+        member = item
+        while member != NULL:
+            for vertex in member.axes.vertices[:member.axes.n]:
+                cells *= builder.sizes[vertex] if mark and not builder.marks[vertex] else 1
+                builder.marks[vertex] = mark
+            member = group if member == item else member.following
+    return cells
+
+
+cdef int split_bucket(Builder* builder, Input* inputs, Input** groups) except -1 nogil:
+    """Deal a bucket's inputs, largest first, into the groups that they enlarge the least. Returns how many."""
+    cdef int count = count_of(inputs), n_groups = 0, at, group, best
+    cdef Input** items = <Input**>take(&builder.scratch, count, sizeof(Input*))
+    cdef Ranked* order = <Ranked*>take(&builder.scratch, count, sizeof(Ranked))
+    cdef double* sizes = take_doubles(&builder.scratch, count)
+    cdef double cells, least = 0
+    for at in range(count):
+        items[at], order[at], inputs = inputs, Ranked(inputs.axes.n, at), inputs.following
+    sort_ranked(order, count)
+    for at in reversed(range(count)):
+        inputs, best = items[order[at].item], n_groups
+        for group in range(n_groups):
+            cells = joint_cells(builder, groups[group], inputs)
+            if cells <= max(builder.problem.bound, sizes[group]) and (best == n_groups or cells / sizes[group] < least):
+                best, least = group, cells / sizes[group]
+        if best == n_groups:
+            groups[best], n_groups = NULL, n_groups + 1
+        sizes[best] = joint_cells(builder, groups[best], inputs)
+        inputs.following, groups[best] = groups[best], inputs
+    return n_groups
+
+
+cdef int empty_bucket(Builder* builder, int vertex) except -1 nogil:
+    cdef Plan* plan = builder.plan
+    cdef Input** groups = &builder.buckets[vertex]
+    cdef int count = 1, group, at
+    if builder.problem.bound:
+        groups = <Input**>take(&builder.scratch, count_of(builder.buckets[vertex]), sizeof(Input*))
+        count = split_bucket(builder, builder.buckets[vertex], groups)
+    for group in range(count):
+        at = add_step(builder, vertex, groups[group])
+        if count > 1:
+            plan.steps[at].siblings, plan.steps[at].shift = count - 1 - group, plan.n_shifts
+            plan.n_shifts += builder.sizes[vertex]
+        if plan.steps[at].axes.n:
+            post(builder, -1, at, plan.steps[at].axes)
+    return 0
 
 
 cdef int prepare(Factor* factor, Lanes* lanes, Arena* arena) except -1 nogil:
@@ -227,8 +284,11 @@ cdef int add_steps(Builder* builder, Lanes* lanes) except -1 nogil:
     cdef int n = factoring.scopes.n_vertices, at, vertex
     builder.sizes, builder.buckets = factoring.scopes.sizes, <Input**>take(&builder.scratch, n, sizeof(Input*))
     builder.rank, builder.marks = take_ints(&builder.scratch, n, 0), take_ints(&builder.scratch, n, 0)
-    plan.steps = <Step*>take(builder.arena, 2 * n + factoring.scopes.n_tables, sizeof(Step))
-    plan.n_steps = plan.largest = plan.longest_block = plan.workspace = 0
+    cdef size_t room = 2 * n + factoring.scopes.n_tables
+    for at in range(factoring.scopes.n_tables if builder.problem.bound else 0):
+        room += factoring.scopes.tables[at].n
+    plan.steps = <Step*>take(builder.arena, room, sizeof(Step))
+    plan.n_steps = plan.largest = plan.longest_block = plan.n_shifts = plan.workspace = 0
     for at in range(n):
         builder.rank[factoring.order[at]], builder.buckets[at] = at, NULL
     for at in range(factoring.scopes.n_tables):
@@ -237,15 +297,18 @@ cdef int add_steps(Builder* builder, Lanes* lanes) except -1 nogil:
         if factoring.scopes.tables[at].n:
             post(builder, at, -1, factoring.scopes.tables[at])
     for vertex in factoring.order[:n]:
-        at = add_step(builder, vertex, builder.buckets[vertex])
-        if plan.steps[at].axes.n:
-            post(builder, -1, at, plan.steps[at].axes)
+        empty_bucket(builder, vertex)
+        if builder.problem.bound and plan.workspace > builder.problem.limit:
+            break
     reserve(plan, plan.longest_block)  # The last cells hold a block in transit.
     return 0
 
 
 cdef int build(const Problem* problem, Plan* plan, Lanes* lanes, Arena* arena) except -1 nogil:
-    """Complete a plan whose factoring is within the limit. Every hidden variable must stand in some factor."""
+    """Complete a plan whose factoring is within the limit. Every hidden variable must stand in some factor.
+
+    A plan of mini-buckets is left unfinished once its workspace passes the limit.
+    """
     cdef Builder builder = Builder(problem, plan, arena, Arena(NULL, NULL, 0, 0), NULL, NULL, NULL, NULL)
     try:
         add_steps(&builder, lanes)

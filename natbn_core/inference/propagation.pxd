@@ -16,6 +16,8 @@ cdef struct Run:  # All that changes while a plan is run.
     double log_total
     double* marginals  # Written for the hidden variables, at the network's `first_state`. May be NULL.
     double* counts  # Added to, laid out as the network's values. May be NULL.
+    const double* shifts  # The weights that mini-buckets give their vertex's states. May be NULL.
+    double* beliefs  # Written as `shifts` lie: each mini-bucket's marginal of its vertex.
     double weight  # What the counts of a family add up to.
 
 

@@ -120,16 +120,19 @@ cdef inline void add_out(const Run* run, const Step* step, const Link* link, dou
 
 
 cdef inline void weigh(const Run* run, const Step* step, bint logs) noexcept nogil:
-    """Enter the evidence on a step's variable."""
-    cdef int state, at, seen = run.states[step.variable]
+    """Enter the evidence on a step's variable, and a mini-bucket's shift."""
+    cdef int state, at, seen = run.states[step.variable] if step.variable >= 0 else -1
+    cdef bint shifted = step.shift >= 0 and run.shifts != NULL
     cdef const double* likelihood = NULL
     cdef double* slab
     cdef double weight
-    if run.likelihoods != NULL:
+    if run.likelihoods != NULL and step.variable >= 0 and not step.siblings:
         likelihood = run.likelihoods[step.variable]
-    for state in range(step.states if seen >= 0 or likelihood != NULL else 0):
+    for state in range(step.states if seen >= 0 or likelihood != NULL or shifted else 0):
         slab = run.workspace + step.table + state * step.slab
         weight = encoded((seen < 0 or seen == state) * (1 if likelihood == NULL else likelihood[state]), logs)
+        if shifted:
+            weight = times(weight, encoded(run.shifts[step.shift + state], logs), logs)
         for at in range(step.slab):
             slab[at] = times(slab[at], weight, logs)
 
@@ -146,6 +149,11 @@ cdef inline void add_slabs(const double* table, const Step* step, int count, dou
         first = out
 
 
+cdef inline bint takes_maximum(const Run* run, const Step* step) noexcept nogil:
+    """Without shifts, all of a bucket's parts but one maximise, which bounds the sum from above."""
+    return run.maximise or (step.siblings > 0 and run.shifts == NULL)
+
+
 cdef inline double send(const Run* run, const Step* step) noexcept nogil:
     """Write the message, and return the logarithm of what it was divided by to keep it near 1."""
     cdef double* message = run.workspace + step.message
@@ -153,7 +161,7 @@ cdef inline double send(const Run* run, const Step* step) noexcept nogil:
     cdef int start = 0, count, at
     while start < step.slab:
         count = min(STRIP, step.slab - start)
-        add_slabs(run.workspace + step.table + start, step, count, message + start, run.maximise, False)
+        add_slabs(run.workspace + step.table + start, step, count, message + start, takes_maximum(run, step), False)
         mass += total(message + start, count)
         start += count
     mass /= step.slab
@@ -174,7 +182,7 @@ cdef double send_logs(const Run* run, const Step* step) noexcept nogil:
     cdef double* slab
     cdef double highest = -INFINITY
     cdef int state, at
-    add_slabs(run.workspace + step.table, step, step.slab, message, run.maximise, True)
+    add_slabs(run.workspace + step.table, step, step.slab, message, takes_maximum(run, step), True)
     for state in range(step.states):
         slab = run.workspace + step.table + state * step.slab
         for at in range(step.slab):
@@ -212,9 +220,8 @@ cdef inline void collect_steps(Run* run, bint logs) noexcept nogil:
     for step in run.plan.steps[:run.plan.n_steps]:
         for at in range(step.n_links):
             multiply_in(run, step, &step.links[at], at == 0 and not step.primed, logs)
-        if step.variable >= 0:
-            weigh(run, step, logs)
         if step.vertex >= 0:
+            weigh(run, step, logs)
             run.log_total += send_logs(run, step) if logs else send(run, step)
 
 
@@ -245,8 +252,10 @@ cdef inline void receive(const Run* run, const Step* step) noexcept nogil:
         posterior[0] = 1
     if run.marginals != NULL and step.variable >= 0:
         marginal = run.marginals + run.net.first_state[step.variable]
-        for state in range(step.states):
-            marginal[state] = 0
+    elif step.shift >= 0:
+        marginal = run.beliefs + step.shift
+    for state in range(step.states if marginal != NULL else 0):
+        marginal[state] = 0
     while start < step.slab:
         count = min(STRIP, step.slab - start)
         add_slabs(run.workspace + step.table + start, step, count, ratios, False, False)

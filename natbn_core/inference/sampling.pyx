@@ -23,6 +23,8 @@ cdef struct Job:
     Py_ssize_t start, stop  # Of the block in hand.
     uint64_t key
     bint keep
+    const int* variables  # Those to draw, parents first.
+    int n_variables
     short* levels  # (nodes, BLOCK): what each node of a NAT gives, -1 for no active cause.
     int* state_of  # By level.
 
@@ -56,6 +58,10 @@ cdef inline void draw(const Job* job, uint64_t stream, const uint32_t* bounds, i
         drawn[at] = low
 
 
+cdef inline int state_at(const Job* job, int at, int variable) noexcept nogil:
+    return max(0, code_at(job.columns, job.start + at, variable))
+
+
 cdef inline void draw_table(const Job* job, int child, short* drawn) noexcept nogil:
     cdef const Family* family = &job.net.families[child]
     cdef int[BLOCK] rows
@@ -65,7 +71,7 @@ cdef inline void draw_table(const Job* job, int child, short* drawn) noexcept no
     for member in range(family.n_parents):
         size = job.net.sizes[family.members[member + 1]]
         for at in range(count):
-            rows[at] = (rows[at] + code_at(job.columns, job.start + at, family.members[member])) * size
+            rows[at] = (rows[at] + state_at(job, at, family.members[member])) * size
     draw(job, child, job.bounds + family.start, job.net.sizes[child], rows, drawn)
 
 
@@ -74,7 +80,7 @@ cdef inline void draw_leaf(const Job* job, const Family* family, int leaf, short
     cdef int[BLOCK] rows
     cdef int at, levels = family.nat.levels, count = job.stop - job.start
     for at in range(count):
-        rows[at] = code_at(job.columns, job.start + at, node.variable) * levels if node.variable >= 0 else 0
+        rows[at] = state_at(job, at, node.variable) * levels if node.variable >= 0 else 0
     draw(job, <uint64_t>(leaf + 1) << 32 | family.nat.output,
          job.bounds + family.start + <size_t>node.first_row * levels, levels, rows, drawn)
     for at in range(count):
@@ -105,7 +111,7 @@ cdef void sample_block_body "sample_block_body"(void* pointer) noexcept nogil:
     cdef Job job = (<Job*>pointer)[0]
     cdef short[BLOCK] drawn
     cdef int child, at, code
-    for child in job.net.order[:job.net.n]:
+    for child in job.variables[:job.n_variables]:
         if job.net.families[child].nat.n_nodes:
             draw_nat(&job, &job.net.families[child], drawn)
         else:
@@ -144,13 +150,22 @@ cdef class Sampler:
     def __dealloc__(self):
         release(&self.arena)
 
-    def fill(self, code_t[::1, :] codes not None, Py_ssize_t start, Py_ssize_t stop, uint64_t key, bint keep):
-        """Draw the rows from `start`, which is even, to `stop`. With `keep`, only their missing cells."""
+    def fill(self, code_t[::1, :] codes not None, Py_ssize_t start, Py_ssize_t stop, uint64_t key, bint keep,
+             const int[::1] variables=None):
+        """Draw the rows from `start`, which is even, to `stop`. With `keep`, only their missing cells.
+
+        Given `variables`, which come after their parents, draw those alone. Their other parents must have states.
+        """
         cdef const Net* net = &self.packed.net
         cdef Arena arena = Arena(NULL, NULL, 0, 0)
         cdef Job job
         job.net, job.bounds, job.stop, job.key, job.keep = net, self.bounds, start, key, keep
-        job.columns = columns_of[code_t](net, codes, start, stop, keep)
+        job.columns = columns_of[code_t](net, codes, start, stop, keep or variables is not None)
+        job.variables, job.n_variables = net.order, net.n
+        if variables is not None:
+            job.variables, job.n_variables = &variables[0], len(variables)
+            if not all([0 <= variable < net.n for variable in job.variables[:job.n_variables]]):
+                raise ValueError("a variable is out of range")
         if start % 2:
             raise ValueError("the first row must be even")
         try:

@@ -10,6 +10,7 @@ cdef struct Scopes:  # A graph in which the vertices of each table are all joine
     Axes* tables
     int* queue  # Vertices that must go in this order. The others go whenever they are cheaper than the next.
     int n_queued
+    double* loads  # By vertex: a trial adds the cells of each table that holds it. May be NULL.
 
 
 cdef struct Trial:

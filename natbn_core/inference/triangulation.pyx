@@ -192,7 +192,10 @@ cdef int fill_graph(Graph* graph, const Scopes* scopes) except -1 nogil:
 
 
 cdef int find_order(const Scopes* scopes, int number, double bound, int* order, Trial* trial) except -1 nogil:
-    """Run trial `number`, but give up once its cells pass `bound`. Even trials weigh fill by numbers of states."""
+    """Run trial `number`, but once its cells pass `bound`, list the other vertices as they lie.
+
+    Even trials weigh fill by numbers of states.
+    """
     cdef Graph graph
     cdef Vertex* vertex
     cdef int rank, neighbour, turn = 0
@@ -209,7 +212,12 @@ cdef int find_order(const Scopes* scopes, int number, double bound, int* order, 
             for neighbour in vertex.neighbours[:vertex.listed]:
                 cells *= scopes.sizes[neighbour]
             trial.cells += cells
+            if scopes.loads != NULL:
+                scopes.loads[order[rank]] += cells
+                for neighbour in vertex.neighbours[:vertex.listed]:
+                    scopes.loads[neighbour] += cells
             if trial.cells > bound:
+                memcpy(order + rank + 1, graph.heap, graph.n_heap * sizeof(int))
                 break
             eliminate(&graph, order[rank])
             if turn + 1 < scopes.n_queued and order[rank] == scopes.queue[turn]:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import natbn
-from natbn.learning import clock
+from natbn import clock
 from natbn.learning.structure import MAX_COLUMNS
 from oracles import dirichlet_term, one_nat, small_network
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from natbn.clock import Clock
 from natbn.data.dataset import Dataset
 from natbn.inference.expectation import expected_counts
-from natbn.learning.clock import Clock
 from natbn.learning.scoring import scorer
 from natbn.model.families import Family, Table
 from natbn.model.gates import from_gates

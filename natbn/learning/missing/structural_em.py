@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from natbn.clock import Clock
 from natbn.data.dataset import Dataset
 from natbn.data.records import weights_of
 from natbn.errors import TooLarge
-from natbn.learning.clock import Clock
 from natbn.learning.missing.completing import completed, first_completion
 from natbn.learning.missing.em import Em, never_observed
 from natbn.model.model import Model

@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from natbn.clock import Clock
 from natbn.families.nats import NatSearch, merit, n_single_causals
-from natbn.learning.clock import Clock
 from natbn.scores.base import NatScore, Score
 from natbn_core.arrays import Floats
 from natbn_core.nat.screening import cause_gains

@@ -7,7 +7,7 @@ from math import inf
 
 import numpy as np
 
-from natbn.learning.clock import OutOfTime
+from natbn.clock import OutOfTime
 from natbn.learning.search.candidates import Candidate
 from natbn.learning.search.searching import Search, Task
 from natbn.model.graph import Parents

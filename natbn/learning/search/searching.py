@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from natbn.learning.clock import Clock, OutOfTime
+from natbn.clock import Clock, OutOfTime
 from natbn.learning.search.candidates import Candidate, Candidates, StateGuess
 from natbn.learning.search.constraints import Constraints
 from natbn.learning.search.parents import ParentSearch

@@ -1,10 +1,12 @@
-"""What a long search owes its user: progress, a time limit and a prompt Ctrl-C."""
+"""What a long job owes its user: progress, a time limit and a prompt Ctrl-C."""
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import inf
+from threading import Lock
 from time import monotonic
 from typing import TYPE_CHECKING, Self
 
@@ -14,30 +16,40 @@ if TYPE_CHECKING:
     from rich.status import Status
 
 
+_MOMENT = 1.0  # Seconds.
+
+
 class OutOfTime(Exception):
     """Unwinds a search, which then returns its best network so far."""
 
 
 class Clock:
-    """Searches call `check` often, from any thread. Leaving the block stops those that are still running."""
+    """Searches call `check` often, from any thread. Leaving the block stops those that are still running.
 
-    def __init__(self, time_limit: float | None = None, progress: bool = False) -> None:
+    With `progress=None`, it shows only on a terminal, and only once the job has taken a moment.
+    """
+
+    def __init__(self, time_limit: float | None = None, progress: bool | None = False) -> None:
         self._start = monotonic()
         self._deadline = inf if time_limit is None else self._start + check_positive("time_limit", time_limit)
-        self._progress = bool(progress)
+        self._progress = progress
         self._status: Status | None = None
-        self._next_report, self._paused = self._start, False
+        self._next_report, self._paused, self._lock = self._start, False, Lock()
 
     def __enter__(self) -> Self:
         if self._progress:
-            from rich.console import Console
-
-            self._status = Console(stderr=True).status("learning")
-            self._status.start()
+            self._open("learning")
         return self
 
+    def _open(self, line: str) -> None:
+        from rich.console import Console
+
+        self._status = Console(stderr=True).status(line)
+        self._status.start()
+
     def __exit__(self, *_: object) -> None:
-        self._deadline = -inf
+        with self._lock:
+            self._deadline, self._progress = -inf, False
         if self._status is not None:
             self._status.stop()
 
@@ -61,11 +73,22 @@ class Clock:
             raise OutOfTime
 
     def report(self, stage: str, figure: Callable[[], float], name: str = "score") -> None:
+        """`show` a search's stage and its figure."""
+        if self._status is not None:
+            self.show(f"{stage}: {name} {figure():,.1f}")
+
+    def show(self, line: str) -> None:
         """Show progress: in place on a terminal, and otherwise as a line every few seconds."""
+        now = monotonic()
+        line += f" after {now - self._start:.0f} s"
+        if self._progress is None and now > self._start + _MOMENT:
+            with self._lock:
+                if self._progress is None:
+                    self._progress = sys.stderr is not None and sys.stderr.isatty()
+                    if self._progress:
+                        self._open(line)
         if self._status is None:
             return
-        now = monotonic()
-        line = f"{stage}: {name} {figure():,.1f} after {now - self._start:.0f} s"
         if self._status.console.is_terminal:
             self._status.update(line)
         elif now >= self._next_report:

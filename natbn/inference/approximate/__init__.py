@@ -1,0 +1,1 @@
+"""Estimates with honest errors, for questions whose junction tree does not fit."""

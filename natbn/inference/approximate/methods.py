@@ -1,0 +1,119 @@
+"""The samplers that a race is offered, cheapest first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from natbn.inference.approximate.chains import Annealing, find_jumps, sites_of
+from natbn.inference.approximate.conditioning import Conditioned, CutsetSearch
+from natbn.inference.approximate.importance import MESSAGE_ROUNDS, TreeSampler, Weighting
+from natbn.inference.approximate.race import Offer, Race
+from natbn.inference.approximate.tallies import Estimate
+from natbn.inference.approximate.task import LEAST_CELLS, Sampler, Task
+from natbn_core.inference.junction import JunctionTree
+
+_ROUGH = 1e-6  # A parent that can make a state this unlikely can also hide a mode from any sampler.
+_TRUSTS = 0.9, 0.7
+_SPREADS = 0.7, 0.5
+_CACHED_CELLS = 2**18
+_GAP = 0.02  # Of the tolerance: what conditioning may leave unsummed.
+
+
+class _Summed(Exception):
+    """Conditioning has left nothing to sample."""
+
+
+def estimate(race: Race) -> Estimate:
+    """Run a race among all methods."""
+    try:
+        return race.run(_Methods(race).offers())
+    except _Summed as summed:
+        return summed.args[0]
+
+
+def is_rough(task: Task) -> bool:
+    """Whether the evidence passes through a family that is nearly deterministic."""
+    compiled, states = task.compiled, task.question.states
+    seen = [compiled.first_state[child] + states[child] for child in task.observed]
+    return bool(compiled.ranges[0][[*compiled.places(task.inner), *seen]].min(initial=1) < _ROUGH)
+
+
+class _Methods:
+    def __init__(self, race: Race) -> None:
+        self.race, self.task = race, race.task
+        self.tree: JunctionTree | None = None
+        """The last one planned."""
+        self.search: CutsetSearch | None = None
+        self.hopeless = False
+        self.jumps = np.zeros(0, np.int32)
+
+    def offers(self) -> Iterator[Offer]:
+        task = self.task
+        yield Offer(0, lambda: [Weighting(task)])
+        rough, per_row = is_rough(task), task.row_cost([*task.inner, *task.observed])
+        small = 2e4 * per_row + 2e6
+        yield Offer(small, partial(self._trees, LEAST_CELLS), rough)
+        if rough:
+            yield Offer(10 * small, partial(self._conditioning, 1e9), True)
+        yield Offer(3e5 * per_row, partial(self._chains, 16, 1), rough)
+        yield Offer(small + 3e7, partial(self._trees, 2 * _CACHED_CELLS), rough)
+        if self.tree is not None and self.tree.cells < task.most_cells:
+            yield Offer(8 * self.tree.cells, partial(self._trees, task.most_cells), rough)
+        if not rough:
+            yield Offer(3e8, partial(self._conditioning, 1e9))
+        yield Offer(3e6 * per_row, partial(self._chains, 64, 0.5))
+        for cells in 2**23, 2**27:
+            if cells < 16 * task.most_cells:
+                yield Offer(small + 5 * MESSAGE_ROUNDS * min(cells, task.most_cells), partial(self._trees, cells))
+        if not self.hopeless:
+            yield Offer(1e10, partial(self._conditioning, 1e10))
+
+    def _trees(self, cells: float) -> list[Sampler]:
+        """Two trees that split other buckets, and trust their messages differently, seldom share a mistake."""
+        samplers: list[Sampler] = []
+        for share, trust in zip((1, 0.6), _TRUSTS, strict=True):
+            self.race.clock.check()
+            tree = self.task.tree(share * min(cells, self.task.most_cells), 1 if cells <= LEAST_CELLS else 4)
+            if tree.built:
+                self.tree = tree if share == 1 else self.tree
+                samplers.append(TreeSampler(self.task, tree, trust))
+                if not tree.split:
+                    break
+        return samplers
+
+    def _chains(self, scouts: int, fineness: float) -> list[Sampler]:
+        race, sites = self.race, sites_of(self.task)
+        scout = Annealing(self.task, sites, _SPREADS[0], self.jumps, next(race.keys))
+
+        def ends(key: int) -> tuple[np.ndarray, np.ndarray]:
+            race.clock.check()
+            race.clock.show("looking for modes")
+            return scout.ends(key)
+
+        if 3 * scouts * scout.cost > race.left:
+            return []
+        race.left -= scouts * scout.cost
+        firsts, lasts = zip(*race.workers.map(ends, [next(race.keys) for _ in range(scouts)]), strict=True)
+        self.jumps = np.concatenate([self.jumps, find_jumps(np.concatenate(firsts), np.concatenate(lasts))])
+        return [Annealing(self.task, sites, fineness * spread, self.jumps, next(race.keys)) for spread in _SPREADS]
+
+    def _conditioning(self, budget: float) -> list[Sampler]:
+        race, task = self.race, self.task
+        if self.search is None:
+            cells = max(_CACHED_CELLS, 0 if self.tree is None else min(self.tree.cells / 2**12, 2**24))
+            self.search = CutsetSearch(task, partial(task.tree, cells, 3))
+            self.hopeless = not self.search.find_cutset(race.clock)
+        gap = _GAP * race.goal.tolerance
+        if self.hopeless or not self.search.search(gap, budget, race.workers, race.clock):
+            return []
+        found = Conditioned(self.search, gap / 10, race.goal.summed and race.wanted.size > 0, race.workers, race.clock)
+        if race.goal.summed and race.wanted.all_inner:
+            error, places = found.bias / 3 + 1e-12, race.wanted.places
+            marginals = np.zeros(0) if found.marginals is None else np.minimum(found.marginals[places], 1)
+            marginals[race.wanted.known] = marginals[race.wanted.known].round()
+            errors = np.where(race.wanted.known, 0, error)
+            raise _Summed(Estimate(marginals, errors, found.log_evidence, error, np.inf, found.name))
+        return [found]

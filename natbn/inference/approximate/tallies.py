@@ -1,0 +1,116 @@
+"""Weighted draws added up into estimates. Islands are independent, so their spread gives the errors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import inf, log, prod, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from natbn.inference.approximate.task import Draws, Task
+from natbn_core.arrays import Floats
+from natbn_core.inference.tallies import tally
+
+_UNSEEN = 2.0  # A state that few effective samples reached is uncertain by about so many of them, not by nothing.
+
+
+class Estimate(NamedTuple):
+    """What the approximate engine returns."""
+
+    probabilities: Floats
+    errors: Floats
+    log_evidence: float
+    log_error: float
+    samples: float
+    """How many independent draws it is worth."""
+    method: str
+
+
+class Wanted:
+    """The probabilities to estimate: the marginals of some variables, end to end, or their `joint` distribution."""
+
+    def __init__(self, task: Task, variables: Sequence[int], *, joint: bool = False) -> None:
+        self.task, self._variables, self._joint = task, np.array(variables, np.int32), joint
+        compiled = task.compiled
+        self._shape = sizes = [compiled.sizes[at] for at in variables]
+        self.size, self.cost = prod(sizes) if joint else sum(sizes), 0.15 * sum(sizes) + task.row_cost(task.outer)
+        owners = np.repeat(self._variables, sizes)
+        self.places = compiled.places(variables)
+        self._inner = np.isin(owners, task.inner)
+        self.all_inner = not joint and not len(task.outer)
+        self.known = np.isin(owners, list(task.question.states)) | (np.repeat(sizes, sizes) == 1)
+        if joint:
+            self.known = np.ones(sizes, bool)
+            self.known[tuple(task.question.states.get(at, slice(None)) for at in variables)] = False
+            self.known = self.known.ravel()
+
+    def sums(self, draws: Draws, weights: Floats, islands: int, key: int) -> Floats:
+        """The weight of each probability in each island."""
+        codes = self.task.forward(draws.codes, self.task.outer, key)
+        if self._joint:
+            cells = np.ravel_multi_index(tuple(codes.T[self._variables]), self._shape)
+            cells += np.arange(islands).repeat(len(codes) // islands) * self.size
+            return np.bincount(cells, weights, islands * self.size).reshape(islands, -1)
+        sums = np.zeros((islands, self.size))
+        if self.size:
+            tally(self.task.compiled.packed, codes, weights, self._variables, sums)
+        if draws.marginals is not None:
+            totals = weights.reshape(islands, -1).sum(axis=1, keepdims=True)
+            sums[:, self._inner] = totals * draws.marginals[:, self.places[self._inner]]
+        return sums
+
+
+class Tally(NamedTuple):
+    """Sums over islands of their weights z and their weighted counts a. All are divided by exp(`scale`), or its square."""
+
+    islands: int = 0
+    rows: int = 0
+    scale: float = -inf
+    z: float = 0.0
+    zz: float = 0.0
+    ww: float = 0.0
+    """Of the rows' own weights."""
+    a: Floats = np.zeros(1)
+    az: Floats = np.zeros(1)
+    aa: Floats = np.zeros(1)
+
+    @classmethod
+    def of(cls, wanted: Wanted, draws: Draws, islands: int, key: int) -> Tally:
+        """The tally of some draws."""
+        if (scale := float(draws.logs.max())) == -inf:
+            return cls(islands, len(draws.logs))
+        weights = np.exp(draws.logs - scale)
+        z, a = weights.reshape(islands, -1).sum(axis=1), wanted.sums(draws, weights, islands, key)
+        squares = (z * z).sum(), (weights * weights).sum()
+        return cls(islands, len(weights), scale, z.sum(), *squares, a.sum(0), (a * z[:, None]).sum(0), (a * a).sum(0))
+
+    def plus(self, other: Tally) -> Tally:
+        """The tally of both."""
+        high, low = (self, other) if self.scale > other.scale else (other, self)
+        shrink = np.exp(low.scale - high.scale) if low.z else 0.0
+        sums = (mine + shrink**power * theirs for mine, theirs, power in zip(high[3:], low[3:], _POWERS, strict=True))
+        return Tally(self.islands + other.islands, self.rows + other.rows, high.scale, *sums)
+
+    @property
+    def effective_islands(self) -> float:
+        """How many islands of equal weight these are worth."""
+        return self.z**2 / self.zz if self.z else 0.0
+
+    def estimate(self, wanted: Wanted, bias: float, method: str) -> Estimate:
+        """Ratios of sums, with errors by the delta method."""
+        if self.effective_islands < 1.01:
+            log_evidence = self.scale + log(self.z / self.rows) if self.z else -inf
+            return Estimate(np.zeros(wanted.size), np.full(wanted.size, 0.5), log_evidence, 1.0, 1.0, method)
+        means, unbiasing = np.minimum(self.a / self.z, 1), 1 / (1 - 1 / self.effective_islands)
+        variances = unbiasing * np.maximum(self.aa - 2 * means * self.az + means**2 * self.zz, 0) / self.z**2
+        samples = self.z**2 / self.ww
+        if (total := variances[~wanted.known].sum()) > 0:
+            samples = max(1.0, min(samples, (means * (1 - means)).sum() / total))
+        errors = np.sqrt(np.minimum(variances + (_UNSEEN / samples) ** 2, 0.25)) + bias / 3
+        errors[wanted.known], means[wanted.known] = 0, means[wanted.known].round()
+        log_error = sqrt(unbiasing * max(0, 1 / self.effective_islands - 1 / self.islands)) + bias / 3
+        return Estimate(means, errors, self.scale + log(self.z / self.rows), log_error, float(samples), method)
+
+
+_POWERS = 1, 2, 2, 1, 2, 2
