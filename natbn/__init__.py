@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from natbn.evaluation.resampling import bootstrap, cross_validate
     from natbn.evaluation.sources import random_network
     from natbn.inference.posterior import Posterior
+    from natbn.inference.results import Estimates, Explanation
     from natbn.learning.compression import compress
     from natbn.learning.parameters import fit
     from natbn.learning.scoring import score
@@ -28,6 +29,8 @@ __all__ = [
     "LEAK",
     "DataError",
     "Dataset",
+    "Estimates",
+    "Explanation",
     "FormatError",
     "Gate",
     "ImpossibleEvidence",
@@ -61,6 +64,7 @@ _HOMES = {
     **dict.fromkeys(["Dataset", "read_table"], "data.dataset"),
     **dict.fromkeys(["Network", "load", "from_pgmpy", "from_pyagrum"], "network"),
     **dict.fromkeys(["bootstrap", "cross_validate"], "evaluation.resampling"),
+    **dict.fromkeys(["Estimates", "Explanation"], "inference.results"),
     "Posterior": "inference.posterior",
     "compare": "evaluation.comparison",
     "compress": "learning.compression",

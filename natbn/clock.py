@@ -33,6 +33,8 @@ class Clock:
         self._start = monotonic()
         self._deadline = inf if time_limit is None else self._start + check_positive("time_limit", time_limit)
         self._progress = progress
+        self.topic = ""
+        """What stands before each line of progress."""
         self._status: Status | None = None
         self._next_report, self._paused, self._lock = self._start, False, Lock()
 
@@ -80,6 +82,7 @@ class Clock:
     def show(self, line: str) -> None:
         """Show progress: in place on a terminal, and otherwise as a line every few seconds."""
         now = monotonic()
+        line = f"{self.topic}; {line}" if self.topic else line
         line += f" after {now - self._start:.0f} s"
         if self._progress is None and now > self._start + _MOMENT:
             with self._lock:

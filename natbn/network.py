@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from natbn.data.dataset import Data, Dataset, as_dataset
-from natbn.errors import NatbnError, check_choice, listing
+from natbn.errors import NatbnError, check_choice, check_positive, listing
 from natbn.files import PathLike
-from natbn.inference import sampling
-from natbn.inference.batches import Batch
+from natbn.inference import answers, sampling
 from natbn.inference.compiled import Compiled
-from natbn.inference.exact import queries
 from natbn.inference.exact.plans import MEMORY_LIMIT, Plan, Planner
+from natbn.inference.limits import LOG_TOLERANCE, TOLERANCE, Limits
 from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Evidence, Likelihoods, read_question
+from natbn.inference.results import Explanation, likeliest
+from natbn.inference.rows import Rows
 from natbn.model.expansion import table_of, tabular
 from natbn.model.families import Family
 from natbn.model.labels import Label
@@ -128,21 +129,23 @@ class Network:
         targets: Iterable[str] | None = None,
         likelihoods: Likelihoods | None = None,
         do: Evidence | None = None,
-        method: str = "exact",
-        samples: int = 100_000,
+        method: str = "auto",
+        tolerance: float = TOLERANCE,
+        samples: int | None = None,
         seed: int | None = 0,
+        threads: int | None = None,
         memory_limit: float = MEMORY_LIMIT,
     ) -> Posterior:
         """The posterior of each target, by default of every variable.
 
-        `evidence` observes states, `likelihoods` weighs them, and `do` sets them by intervention. An exact query
-        that needs more than `memory_limit` bytes is refused. `method="sample"` estimates from `samples` draws.
+        `evidence` observes a state or one of several, `likelihoods` weighs states, and `do` sets them by intervention.
+        The answer is exact if that fits in `memory_limit` bytes. Otherwise it is an estimate, with three standard
+        errors within `tolerance`. `method="exact"` and `"sample"` force one or the other. Given `samples`, an estimate
+        stops after about so many draws, once its errors can be trusted.
         """
         question = read_question(self._model, evidence, targets, likelihoods, do)
-        if method == "exact":
-            return queries.marginals(self._planner, question, memory_limit)
-        check_choice("method", method, ("exact", "sample"))
-        return sampling.estimate(self._compiled, question, samples, seed)
+        limits = Limits(tolerance, memory_limit, seed, threads).checked()
+        return answers.marginals(self._planner, question, method, samples, limits)
 
     def plan(
         self,
@@ -151,23 +154,57 @@ class Network:
         *,
         memory_limit: float = MEMORY_LIMIT,
     ) -> Plan:
-        """How `query` would answer. Printing it gives the cost."""
+        """How `query` would answer exactly. Printing it gives the cost."""
+        memory_limit = check_positive("memory_limit", memory_limit)
         return self._planner.plan(read_question(self._model, evidence, targets), memory_limit)
 
     def joint(
-        self, variables: Iterable[str], evidence: Evidence | None = None, *, memory_limit: float = MEMORY_LIMIT
+        self,
+        variables: Iterable[str],
+        evidence: Evidence | None = None,
+        *,
+        do: Evidence | None = None,
+        tolerance: float = TOLERANCE,
+        seed: int | None = 0,
+        threads: int | None = None,
+        memory_limit: float = MEMORY_LIMIT,
     ) -> Floats:
-        """The joint posterior of some variables, with an axis for each."""
-        return queries.joint(self._compiled, read_question(self._model, evidence, variables), memory_limit)
+        """The joint posterior of some variables, with an axis for each. Where it is not exact, it is `Estimates`."""
+        question = read_question(self._model, evidence, variables, do=do)
+        return answers.joint(self._compiled, question, Limits(tolerance, memory_limit, seed, threads).checked())
 
     def most_probable(
-        self, evidence: Evidence | None = None, *, memory_limit: float = MEMORY_LIMIT
-    ) -> dict[str, Label]:
-        """The likeliest state of the whole network that agrees with the evidence."""
-        return queries.most_probable(self._compiled, read_question(self._model, evidence), memory_limit)
+        self,
+        evidence: Evidence | None = None,
+        *,
+        method: str = "auto",
+        seed: int | None = 0,
+        threads: int | None = None,
+        memory_limit: float = MEMORY_LIMIT,
+    ) -> Explanation:
+        """The likeliest state of the whole network that agrees with the evidence.
 
-    def sample(self, n: int, *, seed: int | None = None, threads: int | None = None) -> Dataset:
-        """`n` independent records."""
+        Where no search can prove that, it is the best found, and its `exact` is false. `method="exact"` refuses those.
+        """
+        limits = Limits(TOLERANCE, memory_limit, seed, threads).checked()
+        return answers.most_probable(self._compiled, read_question(self._model, evidence), method, limits)
+
+    def sample(
+        self,
+        n: int,
+        *,
+        evidence: Evidence | None = None,
+        do: Evidence | None = None,
+        seed: int | None = None,
+        threads: int | None = None,
+        tolerance: float = TOLERANCE,
+        memory_limit: float = MEMORY_LIMIT,
+    ) -> Dataset:
+        """`n` independent records: from the posterior, if there is `evidence`, and under the intervention `do`."""
+        question = read_question(self._model, evidence, do=do)
+        limits = Limits(tolerance, memory_limit, seed, threads).checked()
+        if question.states or question.likelihoods:
+            return answers.posterior_draws(self._compiled, question, n, limits)
         with Workers(threads) as workers:
             return sampling.sample(self._compiled, n, seed, workers)
 
@@ -177,17 +214,20 @@ class Network:
         *,
         unknown: str = "error",
         absent: str = "error",
+        tolerance: float = LOG_TOLERANCE,
+        seed: int | None = 0,
         threads: int | None = None,
         memory_limit: float = MEMORY_LIMIT,
     ) -> Floats:
         """The log-probability of each row, with its missing cells summed out.
 
         `unknown="missing"` takes states that the network lacks as missing, and `absent="missing"` so takes columns
-        that the data lack. `memory_limit` holds for each thread.
+        that the data lack. A row that needs more than `memory_limit`, which holds for each thread, is estimated to
+        within `tolerance` nats, and the result is then `Estimates`. `tolerance=0` refuses such a row.
         """
+        limits = Limits(tolerance, memory_limit, seed, threads).checked()
         codes = as_dataset(data, self._model.variables, unknown=unknown, absent=absent).codes
-        with Workers(threads) as workers:
-            return Batch(self._compiled, codes, workers, memory_limit).log_likelihood()
+        return Rows(self._compiled, codes, limits).log_likelihood()
 
     def predict_proba(
         self,
@@ -196,14 +236,15 @@ class Network:
         *,
         unknown: str = "error",
         absent: str = "error",
+        tolerance: float = TOLERANCE,
+        seed: int | None = 0,
         threads: int | None = None,
         memory_limit: float = MEMORY_LIMIT,
     ) -> Floats:
         """The target's posterior in each row, ignoring its own column. Options are as in `log_likelihood`."""
-        position = self._model.position(target)
+        position, limits = self._model.position(target), Limits(tolerance, memory_limit, seed, threads).checked()
         codes = as_dataset(data, self._model.variables, unknown=unknown, absent=absent, ignore=[target]).codes
-        with Workers(threads) as workers:
-            return Batch(self._compiled, codes, workers, memory_limit).posteriors(position)
+        return Rows(self._compiled, codes, limits).posteriors(position)
 
     def predict(
         self,
@@ -212,16 +253,17 @@ class Network:
         *,
         unknown: str = "error",
         absent: str = "error",
+        tolerance: float = TOLERANCE,
+        seed: int | None = 0,
         threads: int | None = None,
         memory_limit: float = MEMORY_LIMIT,
     ) -> NDArray[Any]:
         """The target's likeliest state in each row, as `predict_proba` has it."""
-        posteriors = self.predict_proba(
-            data, target, unknown=unknown, absent=absent, threads=threads, memory_limit=memory_limit
-        )
+        limits = Limits(tolerance, memory_limit, seed, threads)._asdict()
+        posteriors = self.predict_proba(data, target, unknown=unknown, absent=absent, **limits)
         states = self.states(target)
         numbers = {type(state) for state in states} in ({int}, {float}, {bool})
-        return np.array(states, None if numbers else object)[posteriors.argmax(axis=1)]
+        return likeliest(np.array(states, None if numbers else object), posteriors)
 
     def impute(
         self,
@@ -231,18 +273,19 @@ class Network:
         seed: int | None = 0,
         unknown: str = "error",
         absent: str = "error",
+        tolerance: float = TOLERANCE,
         threads: int | None = None,
         memory_limit: float = MEMORY_LIMIT,
     ) -> Dataset:
-        """The records with each row's missing cells filled. The last four options are as in `log_likelihood`.
+        """The records with each row's missing cells filled. The last five options are as in `log_likelihood`.
 
         The cells get their likeliest states together ("joint") or one by one ("marginal"), or a draw ("sample").
+        The result's `estimated` marks the rows that were not filled exactly.
         """
         check_choice("method", method, ("joint", "marginal", "sample"))
+        limits = Limits(tolerance, memory_limit, seed, threads).checked()
         dataset = as_dataset(data, self._model.variables, unknown=unknown, absent=absent)
-        with Workers(threads) as workers:
-            codes = Batch(self._compiled, dataset.codes, workers, memory_limit).imputed(method, seed)
-        filled = Dataset.from_codes(dataset.variables, codes, dataset.weights)
+        filled = Rows(self._compiled, dataset.codes, limits).imputed(method, dataset.weights)
         filled.numbers = {name: values for name, values in dataset.numbers.items() if not np.isnan(values).any()}
         return filled
 

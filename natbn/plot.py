@@ -39,7 +39,8 @@ def network(net: Network, *, strengths: Any = None, evidence: Evidence | None = 
     if evidence is None and not options:
         return Diagram(network_dot(model, shares))
     posterior = net.query(evidence, targets=None, **options)
-    return Diagram(network_dot(model, shares, posterior, posterior.evidence))
+    error = None if posterior.standard_errors is None else float(posterior.standard_errors.max())
+    return Diagram(network_dot(model, shares, posterior, posterior.evidence, error))
 
 
 def nat(net: Network, variable: str) -> Diagram:

@@ -2,8 +2,8 @@ kernels = {
   'common': ['cpu', 'scratch'],
   'counting': ['bitcount', 'cells', 'merging', 'records', 'table_terms'],
   'inference': [
-    'alignment', 'annealing', 'chains', 'cutsets', 'cutting', 'factoring', 'findings', 'incomplete', 'junction',
-    'observed', 'packed', 'pieces', 'planning', 'propagation', 'proposals', 'sampling', 'sites', 'tallies',
+    'alignment', 'annealing', 'branching', 'chains', 'cutsets', 'cutting', 'factoring', 'findings', 'incomplete',
+    'junction', 'observed', 'packed', 'pieces', 'planning', 'propagation', 'proposals', 'sampling', 'sites', 'tallies',
     'triangulation',
   ],
   'io': ['interning', 'scanner'],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
@@ -11,14 +12,22 @@ from typer import Argument, Option
 
 from natbn.errors import NatbnError
 from natbn.model.model import Model
+from natbn.model.variable import Variable
 
 ModelFile = Annotated[Path, Argument(help="A network: .json, .bif, .xml, .net, .xdsl or .uai.")]
 Json = Annotated[bool, Option("--json", help="Give the result as JSON.")]
 Threads = Annotated[int | None, Option(help="Threads to use.", show_default="all cores")]
 Seed = Annotated[int, Option(help="The seed of random choices.")]
 Do = Annotated[list[str] | None, Option(metavar="NAME=STATE", help="Set a variable by intervention. Repeatable.")]
-Method = Annotated[str, Option(help="exact, or sample for an estimate.")]
-MemoryLimit = Annotated[float, Option(metavar="BYTES", help="Refuse exact inference that needs more, such as 4e9.")]
+Method = Annotated[str, Option(help="auto is exact where that fits, and else an estimate. Or exact, or sample.")]
+Tolerance = Annotated[float, Option(help="How far off an estimated probability may be. 0 demands exact answers.")]
+Evidence = Annotated[
+    list[str] | None,
+    Option(
+        "--evidence", "-e", metavar="NAME=STATE", help="What is observed: a state, or some with commas. Repeatable."
+    ),
+]
+MemoryLimit = Annotated[float, Option(metavar="BYTES", help="The most that an exact answer may take, such as 4e9.")]
 Score = Annotated[str, Option(help="bayes, xiang-sun or bic; for tables alone bdeu, k2, fnml or qnml.")]
 Search = Annotated[str, Option(help="order or hill-climb.")]
 
@@ -44,9 +53,9 @@ def splits(text: str, mark: str, form: str) -> list[tuple[str, str]]:
     return [(mark.join(parts[:at]), mark.join(parts[at:])) for at in range(1, len(parts))]
 
 
-def assignments(model: Model, texts: Iterable[str] | None) -> dict[str, str]:
-    """The states that NAME=STATE arguments give. The network tells which "=" parts the two."""
-    states: dict[str, str] = {}
+def assignments(model: Model, texts: Iterable[str] | None) -> dict[str, str | list[str]]:
+    """The states that NAME=STATE and NAME=STATE,STATE arguments give. The network tells which "=" parts the two."""
+    states: dict[str, str | list[str]] = {}
     for text in texts or ():
         ways = splits(text, "=", "NAME=STATE")
         named = [(name, state) for name, state in ways if name in model.positions]
@@ -54,6 +63,17 @@ def assignments(model: Model, texts: Iterable[str] | None) -> dict[str, str]:
         if len(valid) > 1:
             raise NatbnError(f"{text!r} could be about {valid[0][0]!r} or {valid[1][0]!r}; rename one of them")
         name, state = (valid or named or ways)[0]
-        if states.setdefault(name, state) != state:
-            raise NatbnError(f"{name!r} is given as both {states[name]!r} and {state!r}; give it once")
+        given = state if valid or "," not in state else _several(model.variables[model.position(name)], state)
+        if states.setdefault(name, given) != given:
+            raise NatbnError(
+                f"{name!r} is given as both {states[name]!r} and {given!r}; give it once, with commas between its states"
+            )
     return states
+
+
+def _several(variable: Variable, text: str) -> list[str]:
+    if re.fullmatch(r"[+-]?\d+,\d+", text) and variable.find(text.replace(",", ".")) is not None:
+        raise NatbnError(
+            f"{text!r} could be one number or two for {variable.name!r}; write one with a point, or two with a space after the comma"
+        )
+    return items(text)

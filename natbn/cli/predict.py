@@ -3,14 +3,17 @@
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 from typer import Option
 
 import natbn
 from natbn.cli import options, tables
-from natbn.cli.console import check_table_output, emit_table
+from natbn.cli.console import check_table_output, emit_table, say
 from natbn.data.columns import Column, Gatherer, RawTable
 from natbn.data.dataset import as_dataset
 from natbn.inference.exact.plans import MEMORY_LIMIT
+from natbn.inference.limits import TOLERANCE
+from natbn.inference.results import Estimates
 
 
 def run(
@@ -21,6 +24,8 @@ def run(
     as_json: options.Json = False,
     unknown: Annotated[str, Option(help="For a state that the network lacks: error or missing.")] = "error",
     absent: Annotated[str, Option(help="For a column that the table lacks: error or missing.")] = "error",
+    tolerance: options.Tolerance = TOLERANCE,
+    seed: options.Seed = 0,
     threads: options.Threads = None,
     memory_limit: options.MemoryLimit = MEMORY_LIMIT,
     missing: tables.Missing = None,
@@ -39,6 +44,12 @@ def run(
         names, separator, missing=missing, header=header, skip=skip, decimal=decimal, encoding=encoding
     )
     dataset = as_dataset(data, net.model.variables, unknown=unknown, absent=absent, ignore=[target], **reading)
-    chances = net.predict_proba(tables.noted(dataset), target, threads=threads, memory_limit=memory_limit)
+    chances = net.predict_proba(
+        tables.noted(dataset), target, tolerance=tolerance, seed=seed, threads=threads, memory_limit=memory_limit
+    )
+    if isinstance(chances, Estimates):
+        rows, error = chances.estimated.sum(), chances.standard_errors.max()
+        say(f"note: {rows:,} of {len(chances):,} rows are estimates, with standard errors up to {error:.2g}")
+        chances = np.asarray(chances)
     columns = [Gatherer.whole(f"P({target}={state})", own) for state, own in zip(states, chances.T, strict=True)]
     emit_table(RawTable([Column(target, states, chances.argmax(axis=1)), *columns]), output, as_json)

@@ -6,18 +6,29 @@ from typing import Annotated
 from typer import Option
 
 import natbn
-from natbn.cli import options
+from natbn.cli import options, tables
 from natbn.cli.console import check_table_output, emit_table
+from natbn.inference.exact.plans import MEMORY_LIMIT
+from natbn.inference.limits import TOLERANCE
 
 
 def run(
     model: options.ModelFile,
     rows: Annotated[int, Option("--rows", "-n", min=0, help="How many records.")] = 1000,
+    evidence: options.Evidence = None,
+    do: options.Do = None,
     output: Annotated[Path | None, options.output("the table to a .csv, .tsv or .parquet file")] = None,
     as_json: options.Json = False,
     seed: Annotated[int | None, Option(help="The seed, for draws that repeat.")] = None,
     threads: options.Threads = None,
+    tolerance: options.Tolerance = TOLERANCE,
+    memory_limit: options.MemoryLimit = MEMORY_LIMIT,
 ) -> None:
-    """Draw records from a network."""
+    """Draw records from a network, or from its posterior."""
     check_table_output(output, as_json, model)
-    emit_table(natbn.load(model).sample(rows, seed=seed, threads=threads).to_raw(), output, as_json)
+    net = natbn.load(model)
+    observed, forced = options.assignments(net.model, evidence), options.assignments(net.model, do)
+    records = net.sample(
+        rows, evidence=observed, do=forced, seed=seed, threads=threads, tolerance=tolerance, memory_limit=memory_limit
+    )
+    emit_table(tables.noted(records).to_raw(), output, as_json)

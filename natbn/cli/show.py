@@ -9,6 +9,7 @@ import natbn
 from natbn.cli import options
 from natbn.cli.console import check_output, emit, wants_json
 from natbn.errors import NatbnError
+from natbn.inference.limits import TOLERANCE
 
 
 def run(
@@ -16,13 +17,11 @@ def run(
     variables: Annotated[list[str] | None, Argument(help="Explain these in full, or draw one's gate tree.")] = None,
     output: Annotated[Path | None, options.output("a picture (.svg, .png or .dot), or the text (.txt)")] = None,
     as_json: options.Json = False,
-    evidence: Annotated[
-        list[str] | None,
-        Option("--evidence", "-e", metavar="NAME=STATE", help="Draw posteriors given this. Repeatable."),
-    ] = None,
+    evidence: options.Evidence = None,
     bars: Annotated[bool, Option("--bars", help="Draw each variable's distribution, even without evidence.")] = False,
     do: options.Do = None,
-    method: options.Method = "exact",
+    method: options.Method = "auto",
+    tolerance: options.Tolerance = TOLERANCE,
 ) -> None:
     """Explain a network in words, or draw it."""
     as_json = wants_json(as_json, output)
@@ -44,6 +43,6 @@ def run(
         natbn.plot.nat(net, variables[0]).save(picture)
     elif posteriors:
         observed, forced = options.assignments(net.model, evidence), options.assignments(net.model, do)
-        natbn.plot.network(net, evidence=observed, do=forced, method=method).save(picture)
+        natbn.plot.network(net, evidence=observed, do=forced, method=method, tolerance=tolerance).save(picture)
     else:
         natbn.plot.network(net).save(picture)

@@ -57,6 +57,8 @@ class Dataset:
     """The binned columns for which the user gave neither cuts nor a number of bins."""
     notes: tuple[str, ...]
     """What a user must know of how the table was read."""
+    estimated: NDArray[np.bool_] | None = None
+    """By row, from `impute` or `sample`: whether it rests on an estimate. None if none does."""
     _cache: dict[str, Any]
 
     def __init__(
@@ -168,6 +170,7 @@ class Dataset:
         return self._with(
             codes=self.codes.T.take(picked, axis=1).T,
             weights=None if self.weights is None else self.weights[picked],
+            estimated=None if self.estimated is None else self.estimated[picked],
             numbers={name: values[picked] for name, values in self.numbers.items()},
         )
 

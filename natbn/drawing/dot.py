@@ -28,8 +28,9 @@ def network_dot(
     strengths: Mapping[tuple[int, int], float] | None = None,
     marginals: Mapping[str, Mapping[Label, float]] | None = None,
     given: Collection[str] = (),
+    error: float | None = None,
 ) -> str:
-    """The graph. An arc into a NAT has the look of the gate that it enters."""
+    """The graph. An arc into a NAT has the look of the gate that it enters. `error` is that of estimated marginals."""
     lines = []
     for at, name in enumerate(model.names):
         tag = f' <font point-size="8" color="{BLUE}">NAT</font>' * (at in model.gates)
@@ -57,6 +58,7 @@ def network_dot(
         if kind in seen
     ]
     key += ["yellow: given"] * bool(given)
+    key += [] if error is None else [f"estimated, with standard errors up to {error:.2%}"]
     return _graph(lines, _layout(model), " &#160; &#160; ".join(key))
 
 

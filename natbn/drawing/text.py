@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from math import prod
 from textwrap import wrap
+from typing import Any
 
 import numpy as np
 
@@ -72,13 +73,13 @@ def summary(model: Model) -> str:
 
 
 def posterior_bars(
-    marginals: Mapping[str, Mapping[Label, float]], errors: Mapping[str, Mapping[Label, float]] | None = None
+    marginals: Mapping[str, Mapping[Any, float]], errors: Mapping[str, Mapping[Any, float]] | None = None
 ) -> str:
-    """A bar for each state of each variable, with any standard errors."""
+    """A bar for each state of each variable, or each tuple of states of several, with any standard errors."""
     rows = [
         [
             "" if at else shown(name),
-            shown(state),
+            ", ".join(map(shown, state)) if isinstance(state, tuple) else shown(state),
             bar(chance, 30),
             percent(chance, 1),
             f"± {errors[name][state]:.2%}" if errors else "",

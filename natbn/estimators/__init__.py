@@ -12,6 +12,7 @@ from natbn.data.dataset import Dataset, as_dataset
 from natbn.data.encoding import Encoder
 from natbn.data.frames import read_frame
 from natbn.errors import DataError, check_choice
+from natbn.inference.results import errors_of, likeliest, with_errors
 from natbn.learning.binning.cuts import choose_bins, warn_of_notes
 from natbn.learning.search.constraints import Arcs
 from natbn.learning.structure import learn
@@ -114,18 +115,24 @@ class _Learner(_OnTables):
         max_parents: int | None = None,
         effort: float = 1.0,
         time_limit: float | None = None,
+        tolerance: float | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.criterion, self.local, self.search = criterion, local, search
         self.ess, self.prior, self.arc_prior, self.max_parents = ess, prior, arc_prior, max_parents
         self.effort, self.time_limit, self.random_state, self.n_jobs = effort, time_limit, random_state, n_jobs
+        self.tolerance = tolerance
 
     def _learned(self, dataset: Dataset, **constraints: Any) -> Network:
         shared = ("local", "search", "ess", "prior", "arc_prior", "max_parents", "effort", "time_limit")
         options = {name: getattr(self, name) for name in shared} | constraints
         warn_of_notes(dataset)
         return learn(dataset, score=self.criterion, seed=self._seed(), threads=self._threads(), **options)
+
+    def _answering(self) -> dict[str, Any]:
+        """The options of the network's batch methods."""
+        return {"threads": self._threads()} | ({} if self.tolerance is None else {"tolerance": self.tolerance})
 
     def _threads(self) -> int:
         return 1 if self.n_jobs is None else effective_n_jobs(self.n_jobs)
@@ -136,7 +143,8 @@ class NatClassifier(ClassifierMixin, _Learner):  # type: ignore[misc]
 
     With `structure="root"` the class has no parents, and the search starts from naive Bayes. `"augmented"` keeps
     the class a parent of every feature, and `"free"` treats it as any other column. A gap, or a state that training
-    never saw, is summed out. The other options are those of `natbn.learn`, whose `score` is `criterion`.
+    never saw, is summed out. `tolerance` is that of `Network.predict_proba`. The other options are those of
+    `natbn.learn`, whose `score` is `criterion`.
     """
 
     def __init__(
@@ -152,6 +160,7 @@ class NatClassifier(ClassifierMixin, _Learner):  # type: ignore[misc]
         max_parents: int | None = None,
         effort: float = 1.0,
         time_limit: float | None = None,
+        tolerance: float | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -165,6 +174,7 @@ class NatClassifier(ClassifierMixin, _Learner):  # type: ignore[misc]
             max_parents=max_parents,
             effort=effort,
             time_limit=time_limit,
+            tolerance=tolerance,
             random_state=random_state,
             n_jobs=n_jobs,
         )
@@ -187,7 +197,7 @@ class NatClassifier(ClassifierMixin, _Learner):  # type: ignore[misc]
         """Each row's posterior, in the order of `classes_`."""
         columns = self._columns(X)
         columns[self.target_] = np.zeros(len(next(iter(columns.values()))), np.int8)
-        return self.network_.predict_proba(columns, self.target_, unknown="missing", threads=self._threads())
+        return self.network_.predict_proba(columns, self.target_, unknown="missing", **self._answering())
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of `predict_proba`."""
@@ -196,14 +206,15 @@ class NatClassifier(ClassifierMixin, _Learner):  # type: ignore[misc]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's likeliest class."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        posteriors = self.predict_proba(X)
+        return likeliest(self.classes_, posteriors)
 
 
 class NatDensity(DensityMixin, _Learner):  # type: ignore[misc]
     """The joint distribution of all columns, as a learned network, `network_`. A number counts by its bin.
 
-    The options are those of `natbn.learn`, whose `score` is `criterion`.
+    `tolerance` is that of `Network.log_likelihood`. The other options are those of `natbn.learn`, whose
+    `score` is `criterion`.
     """
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -215,14 +226,15 @@ class NatDensity(DensityMixin, _Learner):  # type: ignore[misc]
         """Each row's log-probability, with gaps summed out. A state never seen in N records costs log(N + 2)."""
         columns = self._columns(X)
         dataset = as_dataset(columns, self.network_.model.variables, unknown="missing")
-        logs = self.network_.log_likelihood(dataset, threads=self._threads())
+        logs = self.network_.log_likelihood(dataset, **self._answering())
+        logs, errors = np.asarray(logs), errors_of(logs)
         for name, codes in zip(dataset.names, dataset.codes.T, strict=True):
             if codes.min() < 0:
                 raw = read_frame({name: columns[name]})
                 filled = [label is not None for label in Encoder(raw.columns[0], raw).labels]
                 unseen = (codes < 0) & np.array([*filled, False])[raw.columns[0].positions]
                 logs -= unseen * np.log(self.network_.learning["records"] + 2)
-        return logs
+        return with_errors(logs, errors)
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean of `score_samples`."""

@@ -183,7 +183,7 @@ def _query_seconds(net: Network, queries: list[Evidence], tabular: bool) -> floa
 
     def timed(evidence: Evidence) -> float:
         start = perf_counter()
-        net.query(evidence)
+        net.query(evidence, method="exact")
         return perf_counter() - start
 
     try:

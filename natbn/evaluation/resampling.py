@@ -16,6 +16,8 @@ from natbn.data.records import weights_of
 from natbn.errors import DataError, NatbnError, check_whole
 from natbn.evaluation.comparison import Arc, compelled
 from natbn.evaluation.runs import checked_options, run_all
+from natbn.inference.limits import LOG_TOLERANCE, Limits
+from natbn.inference.results import Estimates
 from natbn.learning.binning.cuts import training_data, warn_of_notes
 from natbn.learning.parameters import fit
 from natbn.learning.search.constraints import Constraints
@@ -144,9 +146,7 @@ def _resampled_arcs(
     return [(parent, child, parent in fixed[child]) for child, own in enumerate(model.parents) for parent in own]
 
 
-class CrossValidation(NamedTuple):
-    """Held-out log-likelihoods, in nats a record. `float()` of it is their mean."""
-
+class _Folds(NamedTuple):
     mean: float
     standard_error: float
     """Of the mean, from the spread of the folds."""
@@ -155,17 +155,26 @@ class CrossValidation(NamedTuple):
     networks: list[Network]
     """What was learned without each fold."""
 
+
+class CrossValidation(_Folds):
+    """Held-out log-likelihoods, in nats a record. `float()` of it is their mean."""
+
+    estimated_rows = 0
+    """How many of the held-out rows had too many gaps to be scored exactly."""
+
     def __float__(self) -> float:
         return self.mean
 
     def __repr__(self) -> str:
-        return f"<{len(self.scores)} folds: log-likelihood {self.mean:.6g} ± {self.standard_error:.2g} a record>"
+        score = f"log-likelihood {self.mean:.6g} ± {self.standard_error:.2g} a record"
+        return f"<{len(self.scores)} folds: {score}{f', {self.estimated_rows:,} rows estimated' * bool(self.estimated_rows)}>"
 
 
 def cross_validate(
     data: Data,
     folds: int = 5,
     *,
+    tolerance: float = LOG_TOLERANCE,
     seed: int = 0,
     n_jobs: int | None = None,
     threads: int | None = None,
@@ -175,24 +184,34 @@ def cross_validate(
     """Deal the records into folds, and score each under a network, bins included, learned from the others.
 
     The folds depend on the data and `seed` alone, so results for different `options` of `learn` can be compared.
-    The other arguments are as in `bootstrap`.
+    `tolerance` is as in `Network.log_likelihood`, and the other arguments are as in `bootstrap`.
     """
     folds, seed = check_whole("folds", folds, 2), check_whole("seed", seed)
+    Limits(tolerance).checked()
     dataset = as_dataset(data, merge_large=True)
     if dataset is not data:
         warn_of_notes(dataset, 1)
     repeats, unit = _units(dataset)
     if folds > repeats.sum():
         raise NatbnError(f"folds is {folds:,}, but there are only {repeats.sum():,.0f} records; give no more than that")
-    job = partial(_held_out, dataset, repeats, unit, folds, checked_options(options | {"seed": seed}, dataset)[0])
-    scores, weights, networks = map(list, zip(*run_all(job, folds, n_jobs, threads, progress), strict=True))
+    options = checked_options(options | {"seed": seed}, dataset)[0]
+    job = partial(_held_out, dataset, repeats, unit, folds, options, tolerance)
+    scores, weights, networks, estimated = map(list, zip(*run_all(job, folds, n_jobs, threads, progress), strict=True))
     error = stdev(scores) / sqrt(folds) if np.isfinite(scores).all() else np.inf
-    return CrossValidation(float(np.average(scores, weights=weights)), error, scores, networks)
+    result = CrossValidation(float(np.average(scores, weights=weights)), error, scores, networks)
+    result.estimated_rows = sum(estimated)
+    return result
 
 
 def _held_out(
-    dataset: Dataset, repeats: Floats, unit: Floats | float, folds: int, options: dict[str, Any], fold: int
-) -> tuple[float, float, Network]:
+    dataset: Dataset,
+    repeats: Floats,
+    unit: Floats | float,
+    folds: int,
+    options: dict[str, Any],
+    tolerance: float,
+    fold: int,
+) -> tuple[float, float, Network, int]:
     rng, whole = np.random.default_rng(options["seed"]), repeats.astype(np.int64)
     if whole.sum() <= max(_MOST_DEALT, len(whole)):
         held = np.bincount(rng.permutation(np.arange(len(whole)).repeat(whole))[fold::folds], minlength=len(whole))
@@ -202,5 +221,6 @@ def _held_out(
             whole -= held
     net = learn(dataset.with_weights((repeats - held) * unit).take(held < repeats), **options)
     weights = (held * unit)[held > 0]
-    logs = net.log_likelihood(dataset.take(held > 0), threads=1)
-    return float(np.average(logs, weights=weights)), float(weights.sum()), net
+    logs = net.log_likelihood(dataset.take(held > 0), tolerance=tolerance, seed=options["seed"], threads=1)
+    estimated = int(logs.estimated.sum()) if isinstance(logs, Estimates) else 0
+    return float(np.average(logs, weights=weights)), float(weights.sum()), net, estimated

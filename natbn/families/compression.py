@@ -18,7 +18,7 @@ from natbn.families.exact import readings
 from natbn.families.nats import Aim, merit
 from natbn.model.gates import Gates
 from natbn_core.arrays import Codes, Floats
-from natbn_core.inference.pieces import piece_tables
+from natbn_core.inference.cutting import piece_tables
 from natbn_core.nat.search import TreeSearch
 from natbn_core.nat.values import FamilyData, FittedNat
 

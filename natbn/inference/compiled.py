@@ -31,7 +31,9 @@ class Compiled:
 
     def places(self, variables: Iterable[int]) -> NDArray[np.intp]:
         """Where these variables' states lie among all, end to end."""
-        return np.array([at for variable in variables for at in range(*self.first_state[variable : variable + 2])], np.intp)
+        return np.array(
+            [at for variable in variables for at in range(*self.first_state[variable : variable + 2])], np.intp
+        )
 
     @cached_property
     def sampler(self) -> Sampler:
@@ -49,7 +51,9 @@ class Compiled:
     def row_costs(self) -> Floats:
         """By variable: the nanoseconds, roughly, that drawing it takes in one row."""
         gates, families = self.model.gates, enumerate(self.model.parents)
-        costs = [(0.3 * min(self.sizes[at], 12) * (len(own) + 1) if at in gates else 0.1 * len(own)) for at, own in families]
+        costs = [
+            (0.3 * min(self.sizes[at], 12) * (len(own) + 1) if at in gates else 0.1 * len(own)) for at, own in families
+        ]
         return 0.5 + np.array(costs)
 
     @cached_property

@@ -10,8 +10,9 @@ import numpy as np
 from natbn.data.dataset import Dataset
 from natbn.data.records import weights_of
 from natbn.errors import check_whole
-from natbn.inference.batches import Batch, check_possible
+from natbn.inference.approximate.chains import fill_by_chains
 from natbn.inference.compiled import Compiled
+from natbn.inference.exact.batches import Batch, check_possible
 from natbn.inference.exact.plans import MEMORY_LIMIT
 from natbn.inference.sampling import random_key
 from natbn.model.model import Model
@@ -20,7 +21,7 @@ from natbn_core.arrays import Codes, Floats
 
 _MOST_PARTS, _LEAST_ROWS = 16, 2048
 _DRAW_MEMORY = 2**23  # Past this, a row is sooner drawn by Gibbs sampling than exactly.
-_GIBBS_ROUNDS = 40
+_GIBBS_SWEEPS = 20
 
 
 class Expectation(NamedTuple):
@@ -109,17 +110,9 @@ def _enumerated(compiled: Compiled, codes: Codes, ways: Codes) -> Codes:
 
 
 def _drawn(compiled: Compiled, codes: Codes, workers: Workers, draws: int, seed: int) -> Codes:
-    """Exact draws where they are cheap. Other cells get blocked Gibbs sampling, from a forward sample."""
-    drawn = Batch(compiled, np.asfortranarray(codes), workers, _DRAW_MEMORY).drawn(draws, random_key(seed))
-    hard = np.flatnonzero((drawn < 0).any(axis=1))
-    if len(hard) == 0:
-        return drawn
-    rng, chains = np.random.default_rng(seed), np.asfortranarray(drawn[hard])
-    free, keys = chains < 0, rng.integers(2**63, size=_GIBBS_ROUNDS + 1).tolist()
-    compiled.sampler.fill(chains, 0, len(chains), keys.pop(), True)
-    for turn, key in enumerate(keys):
-        block = free & (rng.random(free.shape, np.float32) < (0.3, 0.1)[turn % 2])
-        redrawn = Batch(compiled, np.asfortranarray(np.where(block, -1, chains)), workers, 2**16).drawn(1, key)
-        np.copyto(chains, redrawn, where=redrawn >= 0)
-    drawn[hard] = chains
+    """Exact draws where they are cheap, and Gibbs sampling for the other cells."""
+    key = random_key(seed)
+    drawn = Batch(compiled, np.asfortranarray(codes), workers, _DRAW_MEMORY, persist=True).drawn(draws, key)
+    if len(hard := np.flatnonzero((drawn < 0).any(axis=1))):
+        drawn[hard] = fill_by_chains(compiled, drawn[hard], _GIBBS_SWEEPS, key, workers)
     return drawn

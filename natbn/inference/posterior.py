@@ -40,7 +40,7 @@ class Marginal(dict[Label, float]):
 
     def get(self, label: Any, default: Any = None) -> Any:
         """The number for a state, or `default` if there is no such state."""
-        return self[label] if label in self else default
+        return default if self._variable.find(label) is None else self[label]
 
 
 def estimated(method: str, errors: Floats) -> str:

@@ -1,15 +1,17 @@
-"""Records drawn from a network, and posteriors estimated from them."""
+"""Records drawn forward from a network."""
 
 from __future__ import annotations
 
 import os
 
 import numpy as np
+from numpy.typing import NDArray
 
 from natbn.data.dataset import Dataset, code_type
 from natbn.errors import TooLarge, check_whole
 from natbn.inference.compiled import Compiled
 from natbn.parallel import Workers
+from natbn_core.arrays import Codes, Floats
 
 MAX_SAMPLE_CELLS = 2**34
 _CELLS_A_TASK = 2**20
@@ -24,14 +26,30 @@ def random_key(seed: int | None) -> int:
     return int.from_bytes(blake2b(hex(check_whole("seed", seed)).encode(), digest_size=8).digest())
 
 
-def sample(compiled: Compiled, n: int, seed: int | None, workers: Workers) -> Dataset:
-    """`n` independent records. With one seed, a smaller sample is the start of a larger one."""
-    variables, n, key = compiled.model.variables, check_whole("n", n), random_key(seed)
-    if n * len(variables) > MAX_SAMPLE_CELLS:
+def check_sample_size(compiled: Compiled, n: int) -> int:
+    """`n`, provided that so many records may be drawn."""
+    if check_whole("n", n) * len(compiled.sizes) > MAX_SAMPLE_CELLS:
         raise TooLarge(
-            f"{n:,} records of {len(variables):,} variables pass the limit of {MAX_SAMPLE_CELLS:,} cells; "
+            f"{n:,} records of {len(compiled.sizes):,} variables pass the limit of {MAX_SAMPLE_CELLS:,} cells; "
             "draw them in parts, each with its own seed"
         )
+    return int(n)
+
+
+def records_of(
+    compiled: Compiled, codes: Codes, estimated: NDArray[np.bool_] | None, weights: Floats | None = None
+) -> Dataset:
+    """Records that inference has drawn or filled, some perhaps by an estimate."""
+    records = Dataset.from_codes(compiled.model.variables, codes, weights)
+    if estimated is not None:
+        records.estimated = estimated
+        records.notes = (f"{estimated.sum():,} of {len(estimated):,} rows come from an estimate of the posterior",)
+    return records
+
+
+def sample(compiled: Compiled, n: int, seed: int | None, workers: Workers) -> Dataset:
+    """`n` independent records. With one seed, a smaller sample is the start of a larger one."""
+    variables, n, key = compiled.model.variables, check_sample_size(compiled, n), random_key(seed)
     codes = np.empty((n, len(variables)), code_type(variables), order="F")
     sampler, step = compiled.sampler, 512 * max(1, _CELLS_A_TASK // (512 * len(variables)))
     workers.map(lambda start: sampler.fill(codes, start, min(start + step, n), key, False), range(0, n, step))

@@ -15,3 +15,4 @@ cdef void sort_ranked(Ranked* items, size_t count) noexcept nogil
 cdef int find_causes(const Piece* nat, int seen, const int* spans, Causes* causes, Arena* arena) except -1 nogil
 cdef int rank_causes(const Causes* gates, int n_gates, int* ranks, int n_variables, Arena* arena) except -1 nogil
 cdef int rejoin(const Piece* nat, const int* ranks, bint balanced, Piece* joined, Arena* arena) except -1 nogil
+cdef int* find_above(const Piece* nat, Arena* arena) except NULL nogil

@@ -200,3 +200,13 @@ cdef int rejoin(const Piece* nat, const int* ranks, bint balanced, Piece* joined
             top = join_top(joined, joints, top, nat.nodes[gate].direct)
         stacks[gate] = top
     return 0
+
+
+cdef int* find_above(const Piece* nat, Arena* arena) except NULL nogil:
+    """By node: the gate that it feeds, or -1."""
+    cdef int* above = take_ints(arena, nat.n_nodes, -1)
+    cdef int at
+    for at in range(nat.n_nodes):
+        if nat.nodes[at].left >= 0:
+            above[nat.nodes[at].left] = above[nat.nodes[at].right] = at
+    return above

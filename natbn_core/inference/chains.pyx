@@ -284,7 +284,8 @@ cdef void sweep(Chains* chains, uint64_t key) noexcept nogil:
 cdef void try_jump_body "try_jump_body"(void* pointer) noexcept nogil:
     cdef const Chains* chains = (<Jump*>pointer).chains
     cdef const int* move = (<Jump*>pointer).move + 1
-    cdef int count = move[-1], at, lane, turn, end, found = 0
+    cdef int count = (<Jump*>pointer).move[0], at, lane, turn, first, second, found = 0
+    cdef double gain
     cdef int[WIDTH] ends, chosen  # Bit 0 or 1 says that a lane is at the move's first or second end.
     cdef double[WIDTH] gains, fractions
     cdef const Site* site
@@ -303,14 +304,14 @@ cdef void try_jump_body "try_jump_body"(void* pointer) noexcept nogil:
             site, states = &chains.layout.sites[chains.layout.site_of[move[3 * at]]], states_of(chains, move[3 * at])
             if turn == 0:
                 weigh_site(chains, site)
+            first, second = move[3 * at + 1], move[3 * at + 2]
             for lane in range(WIDTH):
-                end = ends[lane]
-                chosen[lane] = move[3 * at + (end if turn else 3 - end)] if end else states[lane]
-                if turn == 0:
-                    gains[lane] += chains.logs[chosen[lane] * WIDTH + lane] - chains.logs[states[lane] * WIDTH + lane]
+                chosen[lane] = first + second - states[lane] if ends[lane] else states[lane]
+                gain = chains.logs[second * WIDTH + lane] - chains.logs[first * WIDTH + lane]
+                gains[lane] += gain if ends[lane] == 1 else -gain
             move_site(chains, site, chosen)
         for lane in range(WIDTH):  # Barker's rule, since two even ends would swap for ever under Metropolis's.
-            ends[lane] = ends[lane] if gains[lane] < log(fractions[lane] / (1 - fractions[lane])) else 0
+            ends[lane] = ends[lane] if gains[lane] < inline_log(fractions[lane] / (1 - fractions[lane]) + 1e-300) else 0
 
 
 cdef void jump(Chains* chains, const int* move, uint64_t key) noexcept nogil:

@@ -12,6 +12,7 @@ from natbn_core.inference.triangulation cimport Trial, find_order
 
 cdef enum:
     GRAINS = 3
+    FORWARD_GRAIN = 128
     MOST_TRIALS = 400
     HOPELESS = 1000  # So many times past the limit, further trials are not worth making.
     NEAR_MISS = 32  # Further past it than this, they get less effort in proportion.
@@ -226,6 +227,26 @@ cdef int run_trials(const Problem* problem, Factoring* best, Arena* arena, Arena
     return 0
 
 
+cdef int order_backwards(const Problem* problem, Factoring* best, Arena* arena, Arena* scratch) except -1 nogil:
+    """Sampling from such a plan goes forward through the network, and never has to split a family."""
+    cdef const Factor* factor
+    cdef int first = 0, stop, at, child, count = 0
+    factorise(problem, FORWARD_GRAIN, NULL, best, arena, scratch)
+    for child in problem.children[:problem.n_children if best.order != NULL else 0]:
+        stop = first
+        while stop < best.scopes.n_tables and best.factors[stop].child == child:
+            stop += 1
+        if problem.spans[child] > 1:
+            best.order[count], count = problem.vertex_of[child], count + 1
+        for at in reversed(range(first, stop - 1)):
+            factor = &best.factors[at]
+            if factor.piece.size > 1:
+                best.order[count], count = vertex_of(problem, factor.piece.output), count + 1
+        first = stop
+    best.cells = INFINITY
+    return 0
+
+
 cdef int search(const Problem* problem, Factoring* best, Arena* arena) except -1 nogil:
     """The cheapest factoring found with the problem's effort. Work is counted, not timed, so the result repeats."""
     cdef Arena scratch = Arena(NULL, NULL, 0, 0)
@@ -234,7 +255,10 @@ cdef int search(const Problem* problem, Factoring* best, Arena* arena) except -1
         problem.spans[problem.hidden[at]] = problem.net.sizes[problem.hidden[at]]
         problem.vertex_of[problem.hidden[at]] = at
     try:
-        run_trials(problem, best, arena, &scratch)
+        if problem.forward:
+            order_backwards(problem, best, arena, &scratch)
+        else:
+            run_trials(problem, best, arena, &scratch)
     finally:
         release(&scratch)
         for at in range(problem.n_hidden):

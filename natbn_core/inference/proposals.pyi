@@ -8,7 +8,12 @@ ISLAND: int
 @final
 class Proposal:
     def __new__(
-        cls, tree: JunctionTree, states: dict[int, int], likelihoods: dict[int, Floats] | None, rounds: int, trust: float
+        cls,
+        tree: JunctionTree,
+        states: dict[int, int],
+        likelihoods: dict[int, Floats] | None,
+        rounds: int,
+        trust: float,
     ) -> Self: ...
     @property
     def possible(self) -> bool: ...

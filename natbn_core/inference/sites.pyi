@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Self, final
 
-from natbn_core.arrays import Floats
+from natbn_core.arrays import Floats, Ints
 from natbn_core.inference.packed import Packed
 
 @final
@@ -15,5 +15,4 @@ class Sites:
         states: dict[int, int] | None = None,
         likelihoods: dict[int, Floats] | None = None,
     ) -> Self: ...
-    @property
-    def work(self) -> float: ...
+    def work(self, moves: Ints) -> float: ...

@@ -1,11 +1,13 @@
 """What Markov chains need to know of a question: the variables that move, and the families that each one touches."""
 
+import numpy as np
+
 cimport cython
 from libc.math cimport log
 from libc.string cimport memset
 
 from natbn_core.common.arena cimport release, take, take_doubles, take_ints
-from natbn_core.inference.alignment cimport rejoin
+from natbn_core.inference.alignment cimport find_above, rejoin
 from natbn_core.inference.cutting cimport factorises
 from natbn_core.inference.packed cimport Family
 from natbn_core.inference.pieces cimport Node
@@ -52,17 +54,22 @@ cdef class Sites:
     def __dealloc__(self):
         release(&self.arena)
 
-    @property
-    def work(self):
-        """The numbers that a sweep works out for each chain, roughly."""
+    def work(self, moves):
+        """The numbers that a sweep and its jumps work out for each chain, roughly."""
+        cdef double[::1] by_variable = np.zeros(self.layout.net.n)
         cdef const Site* site
         cdef Touch touch
-        cdef double work = 1
+        cdef int nodes
         for site in self.layout.sites[:self.layout.n_sites]:
-            work += 3 * site.size
+            by_variable[site.variable] = 3 * site.size
             for touch in site.touches[:site.n_touches]:
-                work += site.size + (touch.term.nat.levels * log(touch.term.nat.n_nodes) if touch.term.nat.n_nodes else 0)
-        return work
+                nodes = touch.term.nat.n_nodes
+                by_variable[site.variable] += site.size + (touch.term.nat.levels * log(nodes) if nodes else 0)
+        work, at = 1 + by_variable.base.sum(), 0
+        while at < len(moves):
+            work += 2 * by_variable.base[moves[at + 1:at + 1 + 3 * moves[at]:3]].sum()
+            at += 1 + 3 * moves[at]
+        return float(work)
 
     cdef double* likelihood_of(self, int variable) except NULL:
         cdef Site* site = &self.layout.sites[self.layout.site_of[variable]]
@@ -74,7 +81,6 @@ cdef class Sites:
         cdef Layout* layout = &self.layout
         cdef const Family* family = &layout.net.families[child]
         cdef Term* term = &layout.terms[layout.n_terms]
-        cdef int node
         term.child, term.tempered, term.logs, term.nat = child, tempered, &self.logs[family.start], family.nat
         if family.nat.n_nodes == 0:
             term.place, layout.n_cells = layout.n_cells, layout.n_cells + WIDTH
@@ -82,10 +88,7 @@ cdef class Sites:
             return self.absorb(&family.nat, states)
         else:
             rejoin(&family.nat, ranks, True, &term.nat, &self.arena)
-            term.above, term.place = take_ints(&self.arena, term.nat.n_nodes, -1), layout.n_values
-            for node in range(term.nat.n_nodes):
-                if term.nat.nodes[node].left >= 0:
-                    term.above[term.nat.nodes[node].left] = term.above[term.nat.nodes[node].right] = node
+            term.above, term.place = find_above(&term.nat, &self.arena), layout.n_values
             layout.n_values += <size_t>term.nat.n_nodes * (term.nat.levels + 1) * WIDTH
             layout.most_levels = max(layout.most_levels, term.nat.levels)
         layout.n_terms += 1

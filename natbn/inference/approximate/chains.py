@@ -13,9 +13,10 @@ from natbn_core.arrays import Codes, Floats, Ints
 from natbn_core.inference.annealing import ISLAND, anneal, redraw
 from natbn_core.inference.sites import Sites
 
-_SITE_COST = 0.25  # Nanoseconds for each unit of `Sites.work`.
+_SITE_COST = 0.4  # Nanoseconds for each unit of `Sites.work`.
 _MOST_HEATS, _LEAST_SWEEPS, _MOST_SWEEPS = 2000, 8, 64
 _MOST_SLOW, _MOST_JUMPS, _LONGEST_JUMP = 64, 48, 6
+_LAG = 2  # Sweeps, within which a variable that is not slow has half forgotten its state.
 _LINKED = 0.15  # The correlation from which two slow variables jump together.
 _ROWS_A_TASK = 8 * ISLAND
 
@@ -23,7 +24,9 @@ _ROWS_A_TASK = 8 * ISLAND
 def sites_of(task: Task) -> Sites:
     """The inner variables, as those that move."""
     compiled, question = task.compiled, task.question
-    return Sites(compiled.packed, compiled.logs, task.inner.tolist(), task.observed, question.states, question.likelihoods)
+    return Sites(
+        compiled.packed, compiled.logs, task.inner.tolist(), task.observed, question.states, question.likelihoods
+    )
 
 
 class Annealing:
@@ -32,7 +35,8 @@ class Annealing:
     `spread` is the standard deviation of the log-weights that each step of heat may add.
     """
 
-    name, ceiling, bias = "annealed Gibbs sampling", None, 0.0
+    name, bias = "annealed Gibbs sampling", 0.0
+    ceiling: float | None = None
 
     def __init__(self, task: Task, sites: Sites, spread: float, jumps: Ints, key: int) -> None:
         self._task, self._sites, self.jumps, heats = task, sites, jumps, np.ones(_MOST_HEATS)
@@ -40,7 +44,7 @@ class Annealing:
         count = self._island(heats, key, 0, spread)[0]
         self._heats, self._sweeps = heats[:count], min(max(count, _LEAST_SWEEPS), _MOST_SWEEPS)
         self.rows = ISLAND * self._sweeps
-        self.cost = ISLAND * (1.5 * count + self._sweeps) * _SITE_COST * sites.work
+        self.cost = ISLAND * (1.5 * count + self._sweeps) * _SITE_COST * sites.work(jumps)
 
     def _island(self, heats: Floats, key: int, sweeps: int, spread: float = 0) -> tuple[int, Draws]:
         task = self._task
@@ -53,18 +57,20 @@ class Annealing:
         """As a `Sampler`."""
         keys = np.random.default_rng(key).integers(2**63, size=islands).tolist()
         codes, logs, marginals = zip(*(self._island(self._heats, own, self._sweeps)[1] for own in keys), strict=True)
-        return Draws(np.concatenate([own.T for own in codes], axis=1).T, np.concatenate(logs), np.concatenate(marginals))
+        return Draws(
+            np.concatenate([own.T for own in codes], axis=1).T, np.concatenate(logs), np.concatenate(marginals)
+        )
 
-    def ends(self, key: int) -> tuple[Codes, Codes]:
-        """The first and the last states of one island's chains."""
-        codes = self.draw(1, key).codes
-        return codes[:ISLAND].copy(), codes[-ISLAND:].copy()
+    def ends(self, key: int) -> tuple[Codes, Codes, bool]:
+        """The states of one island's chains just before their end and at it, and whether any is possible."""
+        codes, logs, _ = self._island(self._heats, key, _LEAST_SWEEPS)[1]
+        return codes[-(_LAG + 1) * ISLAND :][:ISLAND].copy(), codes[-ISLAND:].copy(), bool(logs[0] > -np.inf)
 
 
 def find_jumps(firsts: Codes, lasts: Codes) -> Ints:
     """Moves between the modes that some chains stayed in, such as two diseases that explain the same findings.
 
-    A variable is slow if it differs between chains much more than between one chain's ends. The correlated slow
+    A variable is slow if it differs between chains much more than within one, a few sweeps apart. The correlated slow
     variables in which two chains differ make a move.
     """
     others = lasts[np.random.default_rng(0).permutation(len(lasts))]

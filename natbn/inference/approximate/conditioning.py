@@ -128,7 +128,15 @@ class CutsetSearch:
             clock.check()
             own, sums = slice(start, start + step), np.zeros(self.task.compiled.first_state[-1] if marginals else 0)
             top = sum_cases(
-                tree, states, likelihoods, cutset, cases[own], -inf, logs[own], sums if marginals else None, self._maximise
+                tree,
+                states,
+                likelihoods,
+                cutset,
+                cases[own],
+                -inf,
+                logs[own],
+                sums if marginals else None,
+                self._maximise,
             )
             return sums * np.exp(top - self.log_total) if marginals else sums
 
@@ -139,7 +147,8 @@ class CutsetSearch:
 class Conditioned:
     """The posterior given the cases that a search has found. With `summed`, inner marginals are not sampled."""
 
-    name, rows, ceiling = "cutset conditioning", ISLAND, -inf
+    name, rows = "cutset conditioning", ISLAND
+    ceiling: float | None = -inf
 
     def __init__(self, search: CutsetSearch, gap: float, summed: bool, workers: Workers, clock: Clock) -> None:
         self._search, self.log_evidence = search, search.log_total
@@ -152,7 +161,7 @@ class Conditioned:
         if summed:
             self.marginals = search.run(self._cases, workers, clock, marginals=True)[1] / shares[kept].sum()
         tree = search.trees[-1]
-        self.cost = self.rows * 3 * (tree.n_hidden + tree.n_gate_variables + 10)
+        self.cost = self.rows * 3.0 * (tree.n_hidden + tree.n_gate_variables + 10)
 
     def _proposal(self, case: Ints) -> Proposal:
         states, likelihoods = self._search.states_in(case), self._search.task.question.likelihoods
@@ -165,7 +174,10 @@ class Conditioned:
     def draw(self, islands: int, key: int) -> Draws:
         """As a `Sampler`."""
         task, rng = self._search.task, np.random.default_rng(key)
-        codes, origins = task.blank(islands * self.rows), rng.choice(len(self._cases), islands * self.rows, p=self._shares)
+        codes, origins = (
+            task.blank(islands * self.rows),
+            rng.choice(len(self._cases), islands * self.rows, p=self._shares),
+        )
         for at in np.unique(origins).tolist():
             rows = np.flatnonzero(origins == at)
             drawn = task.blank(-(-len(rows) // ISLAND) * ISLAND)

@@ -7,16 +7,23 @@ from functools import partial
 
 import numpy as np
 
+from natbn.clock import Clock
 from natbn.inference.approximate.chains import Annealing, find_jumps, sites_of
 from natbn.inference.approximate.conditioning import Conditioned, CutsetSearch
 from natbn.inference.approximate.importance import MESSAGE_ROUNDS, TreeSampler, Weighting
-from natbn.inference.approximate.race import Offer, Race
-from natbn.inference.approximate.tallies import Estimate
+from natbn.inference.approximate.race import Goal, Offer, Race
+from natbn.inference.approximate.tallies import Estimate, Wanted
 from natbn.inference.approximate.task import LEAST_CELLS, Sampler, Task
+from natbn.inference.compiled import Compiled
+from natbn.inference.limits import Limits
+from natbn.inference.questions import Question
+from natbn.parallel import Workers
+from natbn_core.arrays import Codes
 from natbn_core.inference.junction import JunctionTree
 
 _ROUGH = 1e-6  # A parent that can make a state this unlikely can also hide a mode from any sampler.
-_TRUSTS = 0.9, 0.7
+_TRUSTS = {False: (0.9, 0.7), True: (1.0, 0.85)}  # By whether a tree goes forward.
+_PILOT_ROWS, _CELLS_A_LINK = 2e4, 150
 _SPREADS = 0.7, 0.5
 _CACHED_CELLS = 2**18
 _GAP = 0.02  # Of the tolerance: what conditioning may leave unsummed.
@@ -26,7 +33,25 @@ class _Summed(Exception):
     """Conditioning has left nothing to sample."""
 
 
-def estimate(race: Race) -> Estimate:
+def estimate(
+    compiled: Compiled,
+    question: Question,
+    limits: Limits,
+    key: int,
+    workers: Workers,
+    clock: Clock,
+    *,
+    joint: bool = False,
+    samples: int | None = None,
+    summed: bool = True,
+) -> Estimate:
+    """The targets' marginals or `joint` posterior. With no target, the tolerance is that of the log evidence."""
+    task = Task(compiled, question, limits.memory_limit)
+    wanted = Wanted(task, range(len(compiled.sizes)) if question.targets is None else question.targets, joint=joint)
+    return run(Race(task, wanted, Goal(limits.tolerance, samples, summed), key, workers, clock))
+
+
+def run(race: Race) -> Estimate:
     """Run a race among all methods."""
     try:
         return race.run(_Methods(race).offers())
@@ -47,57 +72,71 @@ class _Methods:
         self.tree: JunctionTree | None = None
         """The last one planned."""
         self.search: CutsetSearch | None = None
-        self.hopeless = False
+        self.hopeless = self.stuck = False
         self.jumps = np.zeros(0, np.int32)
 
     def offers(self) -> Iterator[Offer]:
         task = self.task
         yield Offer(0, lambda: [Weighting(task)])
         rough, per_row = is_rough(task), task.row_cost([*task.inner, *task.observed])
-        small = 2e4 * per_row + 2e6
-        yield Offer(small, partial(self._trees, LEAST_CELLS), rough)
+        small, cells = _PILOT_ROWS * per_row + 1e6, max(LEAST_CELLS, _CELLS_A_LINK * per_row)
         if rough:
+            yield Offer(small, partial(self._trees, LEAST_CELLS), True)
             yield Offer(10 * small, partial(self._conditioning, 1e9), True)
-        yield Offer(3e5 * per_row, partial(self._chains, 16, 1), rough)
-        yield Offer(small + 3e7, partial(self._trees, 2 * _CACHED_CELLS), rough)
+        yield Offer(small, partial(self._trees, cells, forward=True))
+        # Trees may all be sure of one mode. Sampling from the prior would show another, unless its weights degenerate.
+        prior = self.race.runners[0].tally
+        yield Offer(15 * small, partial(self._chains, 16, 1), rough or 2 * prior.effective_islands < prior.islands)
+        yield Offer(small + 60 * cells, partial(self._trees, 8 * cells, forward=True))
+        yield Offer(small + 60 * cells, partial(self._trees, 8 * cells), rough)
         if self.tree is not None and self.tree.cells < task.most_cells:
             yield Offer(8 * self.tree.cells, partial(self._trees, task.most_cells), rough)
         if not rough:
             yield Offer(3e8, partial(self._conditioning, 1e9))
-        yield Offer(3e6 * per_row, partial(self._chains, 64, 0.5))
+        yield Offer(150 * small, partial(self._chains, 64, 0.5))
         for cells in 2**23, 2**27:
             if cells < 16 * task.most_cells:
                 yield Offer(small + 5 * MESSAGE_ROUNDS * min(cells, task.most_cells), partial(self._trees, cells))
         if not self.hopeless:
             yield Offer(1e10, partial(self._conditioning, 1e10))
 
-    def _trees(self, cells: float) -> list[Sampler]:
-        """Two trees that split other buckets, and trust their messages differently, seldom share a mistake."""
+    def _trees(self, cells: float, *, forward: bool = False) -> list[Sampler]:
+        """Two trees that split other buckets, and trust their messages differently."""
         samplers: list[Sampler] = []
-        for share, trust in zip((1, 0.6), _TRUSTS, strict=True):
+        for share, trust in zip((1, 0.5), _TRUSTS[forward], strict=True):
             self.race.clock.check()
-            tree = self.task.tree(share * min(cells, self.task.most_cells), 1 if cells <= LEAST_CELLS else 4)
-            if tree.built:
-                self.tree = tree if share == 1 else self.tree
-                samplers.append(TreeSampler(self.task, tree, trust))
-                if not tree.split:
-                    break
+            size = min(cells, self.task.most_cells)
+            tree = self.task.tree(share * size, 1 if cells <= LEAST_CELLS else 8, forward=forward)
+            tree = tree if tree.built or not samplers else self.task.tree(size, 1, forward=forward)
+            if not tree.built:
+                break
+            self.tree = self.tree if forward or samplers else tree
+            samplers.append(TreeSampler(self.task, tree, trust))
+            if not tree.split:
+                break
         return samplers
 
     def _chains(self, scouts: int, fineness: float) -> list[Sampler]:
+        """Scouts look for the modes that chains stay in. Then come two samplers that jump between those."""
+        if self.stuck:
+            return []
         race, sites = self.race, sites_of(self.task)
         scout = Annealing(self.task, sites, _SPREADS[0], self.jumps, next(race.keys))
 
-        def ends(key: int) -> tuple[np.ndarray, np.ndarray]:
+        def ends(key: int) -> tuple[Codes, Codes, bool]:
             race.clock.check()
             race.clock.show("looking for modes")
             return scout.ends(key)
 
-        if 3 * scouts * scout.cost > race.left:
+        if 8 * scouts * scout.cost > race.left:
             return []
         race.left -= scouts * scout.cost
-        firsts, lasts = zip(*race.workers.map(ends, [next(race.keys) for _ in range(scouts)]), strict=True)
-        self.jumps = np.concatenate([self.jumps, find_jumps(np.concatenate(firsts), np.concatenate(lasts))])
+        found = race.workers.map(ends, [next(race.keys) for _ in range(scouts)])
+        self.stuck = 2 * sum(possible for *_, possible in found) < scouts
+        if self.stuck:
+            return []
+        firsts, lasts = (np.concatenate([own[end] for own in found if own[2]]) for end in (0, 1))
+        self.jumps = np.concatenate([self.jumps, find_jumps(firsts, lasts)])
         return [Annealing(self.task, sites, fineness * spread, self.jumps, next(race.keys)) for spread in _SPREADS]
 
     def _conditioning(self, budget: float) -> list[Sampler]:

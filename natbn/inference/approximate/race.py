@@ -145,7 +145,9 @@ class Race:
             return inf
         if self.goal.samples is not None:
             ratio = share * self.goal.samples / tally.rows
-        ratio = max(ratio, _LEAST_EFFECTIVE / tally.effective_islands, 2 * sqrt(tally.islands) / tally.effective_islands)
+        ratio = max(
+            ratio, _LEAST_EFFECTIVE / tally.effective_islands, 2 * sqrt(tally.islands) / tally.effective_islands
+        )
         if tally.effective_islands < 3:  # Its errors say next to nothing yet.
             ratio *= 10
         return tally.islands * max(0, ratio - 1)
@@ -155,7 +157,9 @@ class Race:
         if runner.sampler.ceiling is None or not runner.tally.z:
             return inf
         hits = runner.tally.rows * np.exp(min(runner.estimate.log_evidence - runner.sampler.ceiling, 100))
-        return max(self._need(runner, error, 1), runner.tally.islands * (3 / self.goal.tolerance / max(hits, 1e-100) - 1))
+        return max(
+            self._need(runner, error, 1), runner.tally.islands * (3 / self.goal.tolerance / max(hits, 1e-100) - 1)
+        )
 
     def _best_course(self, margin: float, *, proven_only: bool) -> Course:
         error, best = self.goal.tolerance / margin, Course(inf, {})
@@ -163,7 +167,7 @@ class Race:
         if not proven_only:
             unproven = [runner for runner in self.runners if runner.sampler.ceiling is None]
             for pair in combinations([runner for runner in unproven if self._credible(runner)], 2):
-                if not _clash(*(runner.estimate for runner in pair)):
+                if not _clash(*pair):
                     courses.append({runner: self._need(runner, sqrt(2) * error, 0.5) for runner in pair})
         for needs in courses:
             cost = sum(runner.cost * islands for runner, islands in needs.items())
@@ -171,13 +175,24 @@ class Race:
         return best
 
     def _credible(self, runner: Runner) -> bool:
-        """Whether no other has found clearly more evidence. By Markov's inequality, chance seldom finds too much."""
+        """Whether no other has found clearly more probability: in all, or for some state.
+
+        Missing a mode loses probability, whereas by Markov's inequality chance seldom finds much too much.
+        """
         own = runner.estimate
         for other in self.runners:
-            found = other.estimate
-            rough = 5 / max(1, other.tally.effective_islands)
-            if found.log_evidence - own.log_evidence > _CLASH * hypot(own.log_error, found.log_error) + rough**2 + 1e-6:
+            found, effective = other.estimate, other.tally.effective_islands
+            excess = found.log_evidence - own.log_evidence if other.tally.z and other is not runner else -inf
+            if excess > _CLASH * hypot(own.log_error, found.log_error) + (5 / max(1, effective)) ** 2 + 1e-6:
                 return False
+            if effective >= _LEAST_EFFECTIVE and excess > -10:
+                theirs, ratio = found.probabilities, np.exp(excess)
+                errors = np.hypot(
+                    ratio * np.hypot(found.errors, theirs * found.log_error),
+                    np.hypot(own.errors, own.probabilities * own.log_error),
+                )
+                if (ratio * theirs - own.probabilities > _margin_of_clash(own, effective) * errors + 1e-6).any():
+                    return False
         return True
 
     def _refusal(self) -> TooLarge:
@@ -203,8 +218,14 @@ def _keys(key: int) -> Iterator[int]:
         yield from rng.integers(2**63, size=64).tolist()
 
 
-def _clash(one: Estimate, other: Estimate) -> bool:
-    margin = _CLASH + 0.1 * log(1 + len(one.errors))
+def _margin_of_clash(estimate: Estimate, islands: float) -> float:
+    """Wider for many numbers, and for errors that come from few islands."""
+    return (_CLASH + 0.1 * log(1 + len(estimate.errors))) * (1 + 5 / max(1, islands))
+
+
+def _clash(first: Runner, second: Runner) -> bool:
+    one, other = first.estimate, second.estimate
+    margin = _margin_of_clash(one, min(first.tally.effective_islands, second.tally.effective_islands))
     return bool((abs(one.probabilities - other.probabilities) > margin * np.hypot(one.errors, other.errors)).any())
 
 

@@ -9,9 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from natbn.inference.approximate.task import Draws, Task
+from natbn.inference.compiled import Compiled
+from natbn.inference.posterior import Posterior
+from natbn.inference.questions import Question
 from natbn_core.arrays import Floats
 from natbn_core.inference.tallies import tally
 
+MOST_JOINT_CELLS = 2**20
 _UNSEEN = 2.0  # A state that few effective samples reached is uncertain by about so many of them, not by nothing.
 
 
@@ -26,6 +30,13 @@ class Estimate(NamedTuple):
     """How many independent draws it is worth."""
     method: str
 
+    def posterior(self, compiled: Compiled, question: Question) -> Posterior:
+        """The marginals as users get them."""
+        samples = self.samples if self.samples < inf else None
+        return Posterior(
+            compiled, question, self.probabilities, self.log_evidence, self.errors, self.log_error, samples, self.method
+        )
+
 
 class Wanted:
     """The probabilities to estimate: the marginals of some variables, end to end, or their `joint` distribution."""
@@ -34,11 +45,12 @@ class Wanted:
         self.task, self._variables, self._joint = task, np.array(variables, np.int32), joint
         compiled = task.compiled
         self._shape = sizes = [compiled.sizes[at] for at in variables]
-        self.size, self.cost = prod(sizes) if joint else sum(sizes), 0.15 * sum(sizes) + task.row_cost(task.outer)
+        self._outer = task.outer if np.isin(self._variables, task.outer).any() else task.outer[:0]
+        self.size, self.cost = prod(sizes) if joint else sum(sizes), 0.15 * sum(sizes) + task.row_cost(self._outer)
         owners = np.repeat(self._variables, sizes)
         self.places = compiled.places(variables)
         self._inner = np.isin(owners, task.inner)
-        self.all_inner = not joint and not len(task.outer)
+        self.all_inner = not joint and not len(self._outer)
         self.known = np.isin(owners, list(task.question.states)) | (np.repeat(sizes, sizes) == 1)
         if joint:
             self.known = np.ones(sizes, bool)
@@ -47,11 +59,11 @@ class Wanted:
 
     def sums(self, draws: Draws, weights: Floats, islands: int, key: int) -> Floats:
         """The weight of each probability in each island."""
-        codes = self.task.forward(draws.codes, self.task.outer, key)
+        codes = self.task.forward(draws.codes, self._outer, key)
         if self._joint:
             cells = np.ravel_multi_index(tuple(codes.T[self._variables]), self._shape)
             cells += np.arange(islands).repeat(len(codes) // islands) * self.size
-            return np.bincount(cells, weights, islands * self.size).reshape(islands, -1)
+            return np.bincount(cells, weights, islands * self.size).astype(float).reshape(islands, -1)
         sums = np.zeros((islands, self.size))
         if self.size:
             tally(self.task.compiled.packed, codes, weights, self._variables, sums)
@@ -62,7 +74,7 @@ class Wanted:
 
 
 class Tally(NamedTuple):
-    """Sums over islands of their weights z and their weighted counts a. All are divided by exp(`scale`), or its square."""
+    """Sums over islands of their weights z and their weighted counts a. Weights are divided by exp(`scale`)."""
 
     islands: int = 0
     rows: int = 0
@@ -89,8 +101,18 @@ class Tally(NamedTuple):
         """The tally of both."""
         high, low = (self, other) if self.scale > other.scale else (other, self)
         shrink = np.exp(low.scale - high.scale) if low.z else 0.0
-        sums = (mine + shrink**power * theirs for mine, theirs, power in zip(high[3:], low[3:], _POWERS, strict=True))
-        return Tally(self.islands + other.islands, self.rows + other.rows, high.scale, *sums)
+        square = shrink * shrink
+        return Tally(
+            high.islands + low.islands,
+            high.rows + low.rows,
+            high.scale,
+            high.z + shrink * low.z,
+            high.zz + square * low.zz,
+            high.ww + square * low.ww,
+            high.a + shrink * low.a,
+            high.az + square * low.az,
+            high.aa + square * low.aa,
+        )
 
     @property
     def effective_islands(self) -> float:
@@ -111,6 +133,3 @@ class Tally(NamedTuple):
         errors[wanted.known], means[wanted.known] = 0, means[wanted.known].round()
         log_error = sqrt(unbiasing * max(0, 1 / self.effective_islands - 1 / self.islands)) + bias / 3
         return Estimate(means, errors, self.scale + log(self.z / self.rows), log_error, float(samples), method)
-
-
-_POWERS = 1, 2, 2, 1, 2, 2

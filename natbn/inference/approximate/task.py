@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -15,7 +16,7 @@ from natbn_core.arrays import Codes, Floats, Ints
 from natbn_core.inference.junction import JunctionTree
 from natbn_core.inference.observed import add_observed
 
-LEAST_CELLS = 2**15
+LEAST_CELLS = 2**16
 """An estimate's trees may take this much under any `memory_limit`, as its samples do."""
 
 
@@ -72,7 +73,7 @@ class Task:
         """Rows that hold the evidence, and the first state of all else."""
         row = np.zeros(len(self.compiled.sizes), code_type(self.compiled.model.variables))
         row[list(self.question.states)] = list(self.question.states.values())
-        return row.repeat(rows).reshape(-1, rows).T
+        return row.repeat(rows).reshape(len(row), rows).T
 
     def forward(self, codes: Codes, variables: Ints, key: int) -> Codes:
         """The codes, with these variables drawn given their parents."""
@@ -99,17 +100,24 @@ class Task:
         return seen_effects(self.compiled, self.question)
 
     def tree(
-        self, cells: float, effort: float, cutset: list[int] | None = None, order: list[int] | None = None
+        self,
+        cells: float,
+        effort: float,
+        cutset: Sequence[int] = (),
+        order: Sequence[int] = (),
+        *,
+        forward: bool = False,
     ) -> JunctionTree:
         """The inner variables' tree, split to fit so many cells, with any cutset taken as observed."""
         return JunctionTree(
             self.compiled.packed,
             self.question.likelihoods,
-            self.observed + (cutset or []),
+            [*self.observed, *cutset],
             self.question.intervened,
             min(cells, self.most_cells),
             effort,
             effects=self.effects,
             split=True,
-            order=order or (),
+            order=order,
+            forward=forward,
         )

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache, partial
 from math import inf
 from typing import NamedTuple
 
-from natbn.errors import TooLarge, check_positive
+from natbn.errors import TooLarge
 from natbn.inference.compiled import Compiled
 from natbn.inference.exact.findings import FindingsPass
 from natbn.inference.questions import Question
@@ -90,6 +90,12 @@ class _Need(NamedTuple):
     patience: float = inf
     passes: bool = False
 
+    @classmethod
+    def of(cls, question: Question, memory_limit: float) -> _Need:
+        return cls(
+            question.targets, question.observed, question.intervened, frozenset(question.likelihoods), memory_limit
+        )
+
 
 class _TooSlow(Exception):
     """A plan would fit, but takes so many trees that an estimate is much quicker."""
@@ -118,15 +124,11 @@ class Planner:
 
         Unless `patient`, so is one that fits only by giving each of very many targets its own sum over the findings.
         """
-        if memory_limit is not MEMORY_LIMIT:
-            check_positive("memory_limit", memory_limit)
         if not question.intervened and (whole := self._whole) and (tree := whole.trees[0]).memory <= memory_limit:
             prunes_little = question.targets is None and 4 * len(question.states) < tree.n_hidden
             if prunes_little or tree.cells <= self._small:
                 return whole
-        need = _Need(
-            question.targets, question.observed, question.intervened, frozenset(question.likelihoods), memory_limit
-        )
+        need = _Need.of(question, memory_limit)
         if not (effects := seen_effects(self.compiled, question)):
             return self._kept(need)
         # Where planning costs more than running, a plan for any states serves those who ask again.
@@ -160,6 +162,13 @@ def seen_effects(compiled: Compiled, question: Question) -> tuple[tuple[int, int
     )
 
 
+def findings_plan(compiled: Compiled, question: Question, memory_limit: float) -> Plan | None:
+    """The plan of a pass over the findings alone, if that applies and fits."""
+    need = _Need.of(question, memory_limit)._replace(effects=seen_effects(compiled, question))
+    found = _Pruner(compiled, need).findings_pass()
+    return Plan([found], pruned=True) if found else None
+
+
 def _plan_or_refusal(compiled: Compiled, need: _Need) -> Plan | Exception:
     """Finding that nothing fits can take as long as planning, so that is kept too."""
     try:
@@ -178,7 +187,8 @@ class _Pruner:
 
     def plan(self) -> Plan:
         need, sinks = self.need, self.sinks
-        if need.passes and (found := self._findings_pass()):
+        found = self.findings_pass() if need.passes else None
+        if found and (found.cells <= _WHOLE_CELLS or found.cells <= self._tree(sinks, 0, cells=found.cells).cells):
             return Plan([found], pruned=True)
         if len(sinks) < 2:
             return Plan([self._final(sinks)], pruned=True)
@@ -211,7 +221,7 @@ class _Pruner:
     def _final(self, group: Iterable[int]) -> JunctionTree:
         return affordable(self._tree(group, 0.5), "the exact answer", self.need.memory_limit, ESTIMATE_INSTEAD)
 
-    def _findings_pass(self) -> FindingsPass | None:
+    def findings_pass(self) -> FindingsPass | None:
         def rest(causes: Collection[int], findings: Collection[int]) -> JunctionTree:
             return self._tree([*self.sinks, *causes], 0.5, findings, _WHOLE_CELLS)
 
@@ -219,8 +229,6 @@ class _Pruner:
         found = FindingsPass.of(
             self.compiled, dict(need.effects), need.observed | need.intervened, rest, need.memory_limit
         )
-        if found and found.cells > _WHOLE_CELLS and self._tree(self.sinks, 0, cells=found.cells).cells < found.cells:
-            return None
         return found
 
     def _independent_effects(self) -> tuple[list[int], list[JunctionTree]]:

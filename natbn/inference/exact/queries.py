@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from math import inf
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from natbn.inference.compiled import Compiled
 from natbn.inference.exact.findings import Underflow
-from natbn.inference.exact.plans import Plan, Planner, affordable, seen_effects
+from natbn.inference.exact.plans import Plan, Planner, affordable, findings_plan, seen_effects
 from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Question, impossible
 from natbn_core.arrays import Floats
@@ -19,22 +20,30 @@ from natbn_core.inference.junction import JunctionTree, predict_effects
 
 def marginals(planner: Planner, question: Question, memory_limit: float, *, patient: bool = True) -> Posterior:
     """The posterior of each target. `patient` is as in `Planner.plan`."""
-    compiled = planner.compiled
-    probabilities = np.empty(compiled.first_state[-1])
-
-    def run(plan: Plan) -> float:
-        for tree in plan.trees:
-            log_evidence = tree.propagate(question.states, question.likelihoods, probabilities)
-            if log_evidence == -inf:
-                raise impossible(compiled.model, question)
-        if plan.effects:
-            predict_effects(compiled.packed, plan.effects, probabilities)
-        return log_evidence
-
     try:
-        log_evidence = run(planner.plan(question, memory_limit, patient=patient))
+        return _run(planner.compiled, question, planner.plan(question, memory_limit, patient=patient))
     except Underflow:
-        log_evidence = run(planner.plan(question, memory_limit, patient=patient, passes=False))
+        return _run(planner.compiled, question, planner.plan(question, memory_limit, patient=patient, passes=False))
+
+
+def by_findings(compiled: Compiled, question: Question, memory_limit: float) -> Posterior | None:
+    """The posterior of each target, if a pass over the findings can give it."""
+    with suppress(Underflow):
+        if plan := findings_plan(compiled, question, memory_limit):
+            return _run(compiled, question, plan)
+    return None
+
+
+def _run(compiled: Compiled, question: Question, plan: Plan) -> Posterior:
+    probabilities, log_evidence = np.empty(compiled.first_state[-1]), 0.0
+    for tree in plan.trees:
+        log_evidence = tree.propagate(
+            question.states, question.likelihoods, None if question.targets == () else probabilities
+        )
+        if log_evidence == -inf:
+            raise impossible(compiled.model, question)
+    if plan.effects:
+        predict_effects(compiled.packed, plan.effects, probabilities)
     if question.targets is not None:
         probabilities = probabilities[compiled.places(question.targets)]
     return Posterior(compiled, question, probabilities, log_evidence)
@@ -44,7 +53,9 @@ def joint(compiled: Compiled, question: Question, memory_limit: float) -> Floats
     """The joint posterior of the targets."""
     targets, states = question.targets or (), question.states
     tree = tree_of(compiled, question, (), memory_limit, joint=targets)
-    affordable(tree, "the exact joint posterior", memory_limit, "ask for fewer variables, raise memory_limit or tolerance")
+    affordable(
+        tree, "the exact joint posterior", memory_limit, "ask for fewer variables, raise memory_limit or tolerance"
+    )
     shape = [compiled.sizes[target] for target in targets]
     hidden = np.ones([size for target, size in zip(targets, shape, strict=True) if target not in states])
     if tree.propagate(states, question.likelihoods, None, hidden.reshape(-1)) == -inf:
@@ -68,13 +79,6 @@ def tree_of(
     compiled: Compiled, question: Question, targets: Iterable[int], memory_limit: float, **options: Any
 ) -> JunctionTree:
     """One tree for these targets and all of the evidence. It is not built if it does not fit."""
-    return JunctionTree(
-        compiled.packed,
-        [*targets, *question.likelihoods],
-        question.observed,
-        question.intervened,
-        memory_limit / 8,
-        0.5,
-        effects=seen_effects(compiled, question),
-        **options,
-    )
+    options = {"effort": 0.5, "effects": seen_effects(compiled, question), **options}
+    hidden = [*targets, *question.likelihoods]
+    return JunctionTree(compiled.packed, hidden, question.observed, question.intervened, memory_limit / 8, **options)

@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from natbn.clock import Clock
 from natbn.errors import ImpossibleEvidence, check_positive
 from natbn.inference.compiled import Compiled
 from natbn.inference.exact.plans import MEMORY_LIMIT, too_large
-from natbn.inference.sampling import random_key
 from natbn.parallel import Workers
 from natbn_core.arrays import Codes, Floats
 from natbn_core.inference.incomplete import Incomplete
@@ -17,14 +17,26 @@ from natbn_core.inference.observed import add_observed
 
 _MOST_ROWS = 2**15  # Of a task, so that Ctrl-C is seen.
 _FEW_STATES = 32
-_ROW_BY_ROW = 'raise memory_limit, or estimate that row with query(method="sample")'
+_WAY_OUT = "raise memory_limit, or allow an estimate with a tolerance above 0"
 
 
 class Batch:
-    """Records, and the one job that is run on them. `totals` then holds each row's log-probability."""
+    """Records, and the one job that is run on them exactly. `totals` then holds each row's log-probability.
 
-    def __init__(self, compiled: Compiled, codes: Codes, workers: Workers, memory_limit: float = MEMORY_LIMIT) -> None:
-        self.compiled, self.workers = compiled, workers
+    A row that does not fit the memory limit is an error. If the batch is to `persist`, it is left with NaN for a total.
+    """
+
+    def __init__(
+        self,
+        compiled: Compiled,
+        codes: Codes,
+        workers: Workers,
+        memory_limit: float = MEMORY_LIMIT,
+        *,
+        persist: bool = False,
+        clock: Clock | None = None,
+    ) -> None:
+        self.compiled, self.workers, self._persist, self._clock, self._done = compiled, workers, persist, clock, 0
         self.memory_limit = check_positive("memory_limit", memory_limit)
         if 1 in compiled.sizes:  # Nothing about a constant is ever unknown.
             codes = codes.copy(order="F")
@@ -45,10 +57,16 @@ class Batch:
         packed, codes = self.compiled.packed, self.codes
         add_observed(packed, self.compiled.logs, self._children, codes, start, stop, self.totals, weights, counts)
         if codes[start:stop].min() < 0:
-            rest = Incomplete(packed, codes, start, stop, self.totals, self.memory_limit / 8, True)
+            rest = Incomplete(packed, codes, start, stop, self.totals, self.memory_limit / 8, self._persist, self._tick)
             job(rest)
             if rest.refused:
                 self._refused[start] = rest.refused
+
+    def _tick(self, rows: int) -> None:
+        if self._clock is not None:
+            self._done += rows
+            self._clock.check()
+            self._clock.show(f"answering: about {self._done:,} of {len(self.codes):,} rows")
 
     def _spans(self) -> list[tuple[int, int]]:
         return [
@@ -61,9 +79,9 @@ class Batch:
         """`run_span` on all rows."""
         self.workers.map(lambda span: self.run_span(*span, job), self._spans())
 
-    def check_size(self, way_out: str = _ROW_BY_ROW) -> None:
+    def check_size(self, way_out: str = _WAY_OUT) -> None:
         """Refuse the first row that did not fit the memory limit."""
-        if self._refused:
+        if self._refused and not self._persist:
             row = int(np.isnan(self.totals).argmax())
             what = f"row {row + 1:,}, with {np.count_nonzero(self.codes[row] < 0):,} missing cells,"
             raise too_large(what, self._refused[min(self._refused)], self.memory_limit, way_out)
@@ -109,19 +127,19 @@ class Batch:
         self.workers.map(lambda span: settle(*span), self._spans())
 
     def drawn(self, draws: int, key: int) -> Codes:
-        """Each row `draws` times, with its missing cells drawn. Cells that are too costly or impossible stay."""
+        """Each row `draws` times, with its missing cells drawn. Cells that are impossible, or left out, stay."""
         codes = np.repeat(self.codes.T, draws, axis=1).T
         self.run(lambda rest: rest.draw(codes, draws, key))
         return codes
 
-    def imputed(self, method: str, seed: int | None) -> Codes:
+    def imputed(self, method: str, key: int) -> Codes:
         """The rows, filled by one of the methods of `Network.impute`."""
         if method == "sample":
-            codes = self.drawn(1, random_key(seed))
+            codes = self.drawn(1, key)
         else:
             codes = self.codes.copy(order="F")
             self.run(lambda rest: rest.choose(codes, method == "joint"))
-        self.check_size('method="marginal" may need less; or ' * (method == "joint") + _ROW_BY_ROW)
+        self.check_size('method="marginal" may need less; or ' * (method == "joint") + _WAY_OUT)
         check_possible(self.totals)
         return codes
 
@@ -129,6 +147,9 @@ class Batch:
 def check_possible(totals: Floats) -> None:
     """Refuse the first row whose log-probability is −∞."""
     if (impossible := totals == -np.inf).any():
-        raise ImpossibleEvidence(
-            f"row {int(impossible.argmax()) + 1:,} has probability 0 under the network; correct it, or leave it out"
-        )
+        raise impossible_row(int(impossible.argmax()))
+
+
+def impossible_row(row: int) -> ImpossibleEvidence:
+    """The error for a row, counted from 0, that is proven impossible."""
+    return ImpossibleEvidence(f"row {row + 1:,} has probability 0 under the network; correct it, or leave it out")

@@ -1,0 +1,124 @@
+"""The most probable explanation where no tree fits: local search for a good one, and searches that may prove it."""
+
+from __future__ import annotations
+
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from natbn.clock import Clock
+from natbn.errors import TooLarge
+from natbn.inference.approximate.conditioning import CutsetSearch
+from natbn.inference.approximate.importance import TreeSampler
+from natbn.inference.approximate.task import LEAST_CELLS, Task
+from natbn.inference.exact.queries import tree_of
+from natbn.inference.questions import impossible
+from natbn.parallel import Workers
+from natbn_core.arrays import Codes
+from natbn_core.inference.annealing import ISLAND, redraw
+from natbn_core.inference.branching import Branching
+from natbn_core.inference.junction import JunctionTree
+from natbn_core.inference.sites import Sites
+
+_SWEEPS = 12  # Of warming to the evidence, and as many again of cooling, in the first round.
+_MOST_ROUNDS = 5
+_SLICE = 2e7  # Work between looks at the clock.
+_TREE_CELLS = 2**18
+
+
+class Found(NamedTuple):
+    """A state for each variable, and its log-probability."""
+
+    states: list[int]
+    log_probability: float
+    exact: bool = False
+
+
+def explain(task: Task, budget: float, key: int, workers: Workers, clock: Clock) -> Found:
+    """The best explanation that about `budget` nanoseconds of each search find. The task must want every variable."""
+    best = _local_search(task, budget, key, workers, clock)
+    best = _branch(task, best, budget / 20, clock)
+    if not best.exact:
+        best = _condition(task, best, budget, workers, clock)
+    if not best.exact:
+        best = _branch(task, best, budget, clock)
+    if best.log_probability > -inf:
+        return best
+    if best.exact:
+        raise impossible(task.compiled.model, task.question)
+    raise TooLarge(
+        "no explanation was found for the evidence, so it is either impossible or very rare; "
+        "raise memory_limit, or give less evidence"
+    )
+
+
+def _best_of(task: Task, codes: Codes) -> Found:
+    children = [at for at in range(len(task.compiled.sizes)) if at not in task.question.intervened]
+    logs = task.log_weights(codes, np.array(children, np.int32))
+    return Found(codes[logs.argmax()].tolist(), float(logs.max()))
+
+
+def _local_search(task: Task, budget: float, key: int, workers: Workers, clock: Clock) -> Found:
+    """Simulated annealing, twice as slow in each round. Half of the chains start from a tree's draws."""
+    compiled, question, hidden = task.compiled, task.question, [*task.inner.tolist(), *task.outer.tolist()]
+    sites = Sites(compiled.packed, compiled.logs, hidden, task.observed, question.states, question.likelihoods)
+    tree, rng = task.tree(LEAST_CELLS, 1), np.random.default_rng(key)
+    sampler, given = TreeSampler(task, tree, 0.9) if tree.built else None, task.blank(ISLAND)
+    given[:, hidden] = -1
+
+    def cooled(job: tuple[int, bool, int]) -> Found:
+        sweeps, from_tree, own = job
+        codes, rising = task.blank(ISLAND), np.linspace(0, 1, sweeps + 1)[1:]
+        heats, chills = (
+            np.append(rising**2, np.ones(sweeps + 2)),
+            np.concatenate([np.ones(sweeps), 8**rising, [1e9] * 2]),
+        )
+        if sampler and from_tree:
+            drawn = sampler.draw(1, own)
+            codes[:], heats, chills = drawn.codes[np.argsort(-drawn.logs)[:ISLAND]], heats[sweeps:], chills[sweeps:]
+        task.forward(task.forward(codes, task.inner[: 0 if sampler and from_tree else None], own), task.outer, own)
+        for start in range(0, len(heats), _SWEEPS):
+            clock.check()
+            powers = np.stack([heats, chills], axis=1)[start : start + _SWEEPS]
+            redraw(sites, codes, given, 0, ISLAND, powers, own ^ (start + 1))
+        return _best_of(task, codes)
+
+    best, cost = Found([], -inf), 0.4 * ISLAND * sites.work(np.zeros(0, np.int32))
+    for sweeps in (_SWEEPS << turn for turn in range(_MOST_ROUNDS)):
+        clock.show(f"looking for an explanation: log-probability {best.log_probability:.6g}")
+        found = workers.map(cooled, [(sweeps, from_tree, int(rng.integers(2**63))) for from_tree in (False, True)])
+        last, best = best, max([best, *found], key=lambda own: own.log_probability)
+        settled = min(own.log_probability for own in [last, *found]) > best.log_probability - 1e-9
+        if settled or 12 * sweeps * cost > budget:
+            break
+    return best
+
+
+def _branch(task: Task, best: Found, budget: float, clock: Clock) -> Found:
+    question, states = task.question, np.full(len(task.compiled.sizes), -1, np.int32)
+    states[list(question.states)] = list(question.states.values())
+    search = Branching(task.compiled.packed, states, question.intervened, question.likelihoods, best.log_probability)
+    while not (complete := search.search(min(budget, _SLICE))) and (budget := budget - _SLICE) > 0:
+        clock.check()
+        clock.show(f"searching for a likelier explanation: log-probability {search.log_best:.6g}")
+    return Found(search.best or best.states, search.log_best, complete)
+
+
+def _condition(task: Task, best: Found, budget: float, workers: Workers, clock: Clock) -> Found:
+    """For a network of narrow families whose tree is too large."""
+    compiled, question, everyone = task.compiled, task.question, range(len(task.compiled.sizes))
+
+    def plant(cutset: list[int], order: list[int]) -> JunctionTree:
+        given = question._replace(states=question.states | dict.fromkeys(cutset, 0))
+        options = {"gate_variables": False, "split": True, "order": order, "effects": task.effects, "effort": 3}
+        return tree_of(compiled, given, everyone, 8 * min(_TREE_CELLS, task.most_cells), **options)
+
+    if budget < 1e3 * _TREE_CELLS or not (search := CutsetSearch(task, plant, maximise=True)).find_cutset(clock):
+        return best
+    exact = search.search(1 + 1e-9, budget, workers, clock)
+    if search.log_total < best.log_probability or not len(search.logs):
+        return best._replace(exact=exact)
+    states = search.states_in(search.cases[search.logs.argmax()])
+    states |= search.trees[-1].maximise(states, question.likelihoods) or {}
+    return Found([states.get(at, 0) for at in everyone], search.log_total, exact)

@@ -1,0 +1,48 @@
+"""What the user allows an answer: its error, its memory and its threads."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import inf
+from numbers import Real
+from typing import NamedTuple
+
+from natbn.clock import Clock
+from natbn.errors import NatbnError, check_positive, check_whole
+from natbn.inference.exact.plans import MEMORY_LIMIT
+from natbn.inference.sampling import random_key
+from natbn.parallel import Workers
+
+TOLERANCE, LOG_TOLERANCE = 0.01, 0.05
+
+
+class Limits(NamedTuple):
+    """The options that all questions share."""
+
+    tolerance: float = TOLERANCE
+    """0 demands an exact answer."""
+    memory_limit: float = MEMORY_LIMIT
+    seed: int | None = 0
+    threads: int | None = None
+
+    def checked(self) -> Limits:
+        """The same limits, provided that they are valid. The defaults cost next to nothing."""
+        tolerance, memory_limit, seed, threads = self
+        if tolerance is not TOLERANCE and (
+            isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not 0 <= float(tolerance) < inf
+        ):
+            raise NatbnError(f"tolerance is {tolerance!r}; it must be a finite number above 0, or 0 for exact answers")
+        if memory_limit is not MEMORY_LIMIT:
+            check_positive("memory_limit", memory_limit)
+        if seed is not None and (type(seed) is not int or seed < 0):
+            check_whole("seed", seed)
+        if threads is not None:
+            check_whole("threads", threads, 1)
+        return self
+
+    @contextmanager
+    def working(self) -> Iterator[tuple[int, Workers, Clock]]:
+        """The key, threads and clock of a long job. The clock is left first, which stops the threads."""
+        with Workers(self.threads) as workers, Clock(progress=None) as clock:
+            yield random_key(self.seed), workers, clock

@@ -1,0 +1,72 @@
+"""Answers that say when they are not exact."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from natbn.model.labels import Label
+from natbn_core.arrays import Floats
+
+
+class Estimates(np.ndarray[Any, Any]):
+    """An array in which some numbers are estimates. What is computed from it is a plain array."""
+
+    exact = False
+    standard_errors: Floats
+    """Shaped as the array, and 0 where it is exact. For predicted states, those of the posteriors behind them."""
+
+    def __new__(cls, values: NDArray[Any], standard_errors: Floats) -> Self:
+        array = values.view(cls)
+        array.standard_errors = standard_errors
+        return array
+
+    @property
+    def estimated(self) -> NDArray[np.bool_]:
+        """By row: whether it holds an estimate."""
+        return np.atleast_1d(self.standard_errors.any(axis=tuple(range(1, self.standard_errors.ndim))))
+
+    def __array_finalize__(self, source: Any) -> None:
+        alike = isinstance(source, Estimates) and (source.shape, source.strides) == (self.shape, self.strides)
+        self.standard_errors = source.standard_errors if alike else np.broadcast_to(np.nan, self.shape)
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return np.asarray(array)[()] if return_scalar else np.asarray(array)
+
+    def __getitem__(self, index: Any) -> Any:
+        return np.asarray(self)[index]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Estimates, (np.asarray(self), self.standard_errors)
+
+    def __repr__(self) -> str:
+        return (
+            f"{np.asarray(self)!r}  # Estimated, with standard errors up to {self.standard_errors.max(initial=0):.2g}"
+        )
+
+
+def with_errors(values: NDArray[Any], errors: Floats | None) -> NDArray[Any]:
+    """The values, as `Estimates` if there are errors."""
+    return values if errors is None else Estimates(values, errors)
+
+
+def errors_of(values: NDArray[Any]) -> Floats | None:
+    """The inverse of `with_errors`."""
+    return values.standard_errors if isinstance(values, Estimates) else None
+
+
+def likeliest(labels: NDArray[Any], posteriors: Floats) -> NDArray[Any]:
+    """The label of each row's highest posterior."""
+    return with_errors(labels[np.asarray(posteriors).argmax(axis=1)], errors_of(posteriors))
+
+
+class Explanation(dict[str, Label]):
+    """A state for each variable."""
+
+    exact: bool = True
+    """Whether it is proven the likeliest. Otherwise it is the best that a search found."""
+
+    def __repr__(self) -> str:
+        return super().__repr__() + "  # The best found, not proven the likeliest" * (not self.exact)

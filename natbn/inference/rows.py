@@ -1,0 +1,141 @@
+"""The choice between an exact answer and an estimate, row by row."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from hashlib import blake2b
+from math import inf
+
+import numpy as np
+from numpy.typing import NDArray
+
+from natbn.data.dataset import Dataset
+from natbn.errors import ImpossibleEvidence, TooLarge
+from natbn.inference.compiled import Compiled
+from natbn.inference.exact import queries
+from natbn.inference.exact.batches import Batch, impossible_row
+from natbn.inference.limits import Limits
+from natbn.inference.posterior import Posterior
+from natbn.inference.questions import Question
+from natbn.inference.results import with_errors
+from natbn.inference.sampling import records_of
+from natbn.parallel import Result, Workers
+from natbn_core.arrays import Codes, Floats
+
+_ROW_BUDGET = 2e7  # Nanoseconds of counted work for each search for a row's explanation.
+
+
+class Rows:
+    """One job on some records. Those that are too large for the batch's own trees are asked one by one."""
+
+    def __init__(self, compiled: Compiled, codes: Codes, limits: Limits) -> None:
+        self._compiled, self._codes, self._limits = compiled, codes, limits
+
+    @contextmanager
+    def _batch(self) -> Iterator[Batch]:
+        limits = self._limits
+        with limits.working() as (self._key, self._workers, self._clock):
+            yield Batch(
+                self._compiled,
+                self._codes,
+                self._workers,
+                limits.memory_limit,
+                persist=limits.tolerance > 0,
+                clock=self._clock,
+            )
+
+    def log_likelihood(self) -> Floats:
+        """As `Network.log_likelihood`."""
+
+        def answer(question: Question, key: int, workers: Workers) -> tuple[float, float]:
+            try:
+                posterior = self._posterior(question._replace(targets=()), key, workers)
+            except ImpossibleEvidence:
+                return -inf, 0.0
+            return posterior.log_evidence, posterior.log_evidence_error
+
+        with self._batch() as batch:
+            logs, errors = batch.log_likelihood(), np.zeros(len(self._codes))
+            for rows, found in self._each(batch, answer):
+                logs[rows], errors[rows] = found
+        return with_errors(logs, errors if errors.any() else None)
+
+    def posteriors(self, target: int) -> Floats:
+        """As `Network.predict_proba`."""
+
+        def answer(question: Question, key: int, workers: Workers) -> Posterior:
+            return self._posterior(question._replace(targets=(target,)), key, workers)
+
+        with self._batch() as batch:
+            posteriors, errors = batch.posteriors(target), None
+            for rows, found in self._each(batch, answer):
+                posteriors[rows] = found.probabilities
+                if found.standard_errors is not None:
+                    errors = np.zeros(posteriors.shape) if errors is None else errors
+                    errors[rows] = found.standard_errors
+        return with_errors(posteriors, errors)
+
+    def imputed(self, method: str, weights: Floats | None) -> Dataset:
+        """As `Network.impute`."""
+        estimated = np.zeros(len(self._codes), bool)
+        answer = {"joint": self._explanation, "marginal": self._modes, "sample": self._draws}[method]
+        with self._batch() as batch:
+            codes = batch.imputed(method, self._key)
+            for rows, (states, exact) in self._each(batch, answer, counted=True):
+                codes[rows], estimated[rows] = np.where(codes[rows] < 0, states, codes[rows]), not exact
+        return records_of(self._compiled, codes, estimated if estimated.any() else None, weights)
+
+    def _each(
+        self, batch: Batch, answer: Callable[..., Result], *, counted: bool = False
+    ) -> list[tuple[list[int], Result]]:
+        """The rows that the batch left, equal ones together, with their answers. No other row affects one's answer."""
+        groups: dict[bytes, list[int]] = {}
+        for row in np.flatnonzero(np.isnan(batch.totals)).tolist():
+            groups.setdefault(batch.codes[row].tobytes(), []).append(row)
+        # Each of a few rows gets all threads. Many rows get one each.
+        shared, done = len(groups) < 2 * self._workers.count, iter(range(len(groups)))
+
+        def solve(group: tuple[bytes, list[int]]) -> tuple[list[int], Result]:
+            cells, rows = group
+            states = {at: state for at, state in enumerate(batch.codes[rows[0]].tolist()) if state >= 0}
+            key = self._key ^ int.from_bytes(blake2b(cells, digest_size=8).digest())
+            self._clock.check()
+            self._clock.topic = f"row {next(done) + 1:,} of {len(groups):,} that need more than a small tree"
+            arguments = Question(states, frozenset(), {}, 0.0, None), key, self._workers if shared else Workers(1)
+            try:
+                return rows, answer(*arguments, len(rows)) if counted else answer(*arguments)
+            except ImpossibleEvidence:
+                raise impossible_row(rows[0]) from None
+            except TooLarge as error:
+                raise TooLarge(f"row {rows[0] + 1:,}: {error}") from None
+
+        return (Workers(1) if shared else self._workers).map(solve, groups.items())
+
+    def _posterior(self, question: Question, key: int, workers: Workers) -> Posterior:
+        from natbn.inference.approximate.methods import estimate
+
+        if (exact := queries.by_findings(self._compiled, question, self._limits.memory_limit)) is not None:
+            return exact
+        return estimate(self._compiled, question, self._limits, key, workers, self._clock).posterior(
+            self._compiled, question
+        )
+
+    def _modes(self, question: Question, key: int, workers: Workers, _: int) -> tuple[NDArray[np.intp], bool]:
+        posterior = self._posterior(question, key, workers)
+        marginals = np.split(posterior.probabilities, self._compiled.first_state[1:-1])
+        return np.array([own.argmax() for own in marginals]), posterior.exact
+
+    def _explanation(self, question: Question, key: int, workers: Workers, _: int) -> tuple[NDArray[np.intp], bool]:
+        from natbn.inference.approximate.explanations import explain
+        from natbn.inference.approximate.task import Task
+
+        found = explain(
+            Task(self._compiled, question, self._limits.memory_limit), _ROW_BUDGET, key, workers, self._clock
+        )
+        return np.array(found.states), found.exact
+
+    def _draws(self, question: Question, key: int, workers: Workers, count: int) -> tuple[Codes, bool]:
+        from natbn.inference.approximate.draws import draws
+
+        return draws(self._compiled, question, count, self._limits, key, workers, self._clock)
