@@ -12,6 +12,8 @@ AREAS = {
     "quality": "The default learner",
     "scaling": "Growth of time and memory",
     "inference": "Inference and sampling",
+    "estimates": "Estimates",
+    "diagnosis": "Diagnosis",
     "experiment": "The experiment of Xiang and Sun",
     "compression": "Compression",
     "em": "Missing cells",

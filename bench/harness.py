@@ -31,6 +31,13 @@ def public_network(data: Path, name: str) -> natbn.Network:
     return natbn.load(next((data / "networks").glob(f"{name}.bif*")))
 
 
+def timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    """The wall time of one call, and its result."""
+    start = time.perf_counter()
+    result = call()
+    return time.perf_counter() - start, result
+
+
 def best_time(call: Callable[[], object], budget: float = 1.0, most: int = 200) -> float:
     """The least wall time of `call`, over up to `most` repeats, and at least one, within about `budget` seconds."""
     times: list[float] = []

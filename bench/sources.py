@@ -27,3 +27,34 @@ def recovery_task(seed: int, variant: str = "plain") -> tuple[natbn.Network, nat
         gaps = rng.random(train.codes.shape) < 0.1
         train = natbn.Dataset.from_codes(train.variables, np.where(gaps, -1, train.codes))
     return source, train, test
+
+
+def diagnosis_network(seed: int, diseases: int = 600, findings: int = 4000) -> natbn.Network:
+    """Rare diseases d0, d1, ... and leaky noisy-OR findings f0, f1, ..., in the shape of QMR-DT.
+
+    After Shwe and others, "Probabilistic Diagnosis Using a Reformulation of the INTERNIST-1/QMR Knowledge Base". A
+    finding has five causes in the median, and a few have over a hundred. The numbers are random.
+    """
+    rng = np.random.default_rng(seed)
+    priors = np.exp(rng.uniform(np.log(1e-5), np.log(0.02), diseases))
+    families: dict[str, natbn.Table | natbn.Nat] = {
+        f"d{at}": natbn.Table([], [1 - p, p]) for at, p in enumerate(priors)
+    }
+    for finding in range(findings):
+        count = int(np.clip(5 * np.exp(1.2 * rng.normal()), 1, diseases // 3))
+        leaves = [*(f"d{at}" for at in rng.permutation(diseases)[:count]), natbn.LEAK]
+        chances = [*rng.beta(0.8, 1.3, count).clip(0.02, 0.99), 10 ** -rng.uniform(1, 6)]
+        rows = {leaf: [[1 - chance, chance]] for leaf, chance in zip(leaves, chances, strict=True)}
+        families[f"f{finding}"] = natbn.Nat(natbn.dual(*leaves), rows)
+    return natbn.Network(dict.fromkeys(families, (0, 1)), families)
+
+
+def patient(net: natbn.Network, seed: int, positive: int, negative: int = 50) -> dict[str, int]:
+    """Some of the findings that a few diseases of `diagnosis_network` bring about, and some that are absent."""
+    rng, diseases = np.random.default_rng(seed), [name for name in net.variables if not net.parents(name)]
+    present = rng.permutation(diseases)[: 2 + positive // 15].tolist()
+    record = net.sample(1, do={name: int(name in present) for name in diseases}, seed=seed).codes[0].tolist()
+    shown = dict(zip(net.variables[len(diseases) :], record[len(diseases) :], strict=True))
+    names = rng.permutation(list(shown)).tolist()
+    on = [name for name in names if shown[name] and set(present) & set(net.parents(name))]
+    return dict.fromkeys(on[:positive], 1) | dict.fromkeys([name for name in names if not shown[name]][:negative], 0)

@@ -117,3 +117,50 @@ def one_nat(seed, sizes, n_levels, *, shuffle=False, leak=True):
     states["e"] = list(range(n_levels))
     nat = random_nat(np.random.default_rng(seed), states, list(families), "e", leak, shuffle)
     return natbn.Network(states, families | {"e": nat})
+
+
+def some_evidence(net, rng, most=4):
+    """Some cells of a sampled record, which are therefore possible together."""
+    record = net.sample(1, seed=int(rng.integers(1000))).codes[0]
+    chosen = rng.permutation(len(record))[: rng.integers(most + 1)]
+    return {net.variables[at]: net.states(net.variables[at])[record[at]] for at in chosen}
+
+
+def weighed(net, evidence, likelihoods=()):
+    """The joint distribution, times the evidence."""
+    joint = naive_joint(net)
+    vectors = [(name, np.isin(net.states(name), state)) for name, state in evidence.items()]
+    for name, vector in [*vectors, *dict(likelihoods).items()]:
+        joint = joint * np.reshape(vector, [-1 if other == name else 1 for other in net.variables])
+    return joint
+
+
+def marginals(net, joint, targets=None):
+    """Those of a weighed joint distribution, end to end."""
+    axes = range(joint.ndim) if targets is None else map(net.variables.index, targets)
+    return np.concatenate([np.einsum(joint, range(joint.ndim), [axis]) for axis in axes]) / joint.sum()
+
+
+def diagnosis(seed, n_causes, n_findings, *, levels=2, sizes=(2,), gates=(natbn.dual,), share=0.6, rare=0.1, leak=True):
+    """Independent causes c0, c1, ... and findings f0, f1, ..., each one gate over a share of the causes."""
+    rng = np.random.default_rng(seed)
+    states = {f"c{at}": list(range(rng.choice(sizes))) for at in range(n_causes)}
+    causes, families = list(states), {}
+    for cause in causes:
+        present = rare * rng.dirichlet(np.ones(len(states[cause])))[1:]
+        families[cause] = natbn.Table([], [1 - present.sum(), *present])
+    for at in range(n_findings):
+        own = [causes[at] for at in rng.permutation(n_causes)[: max(2, rng.binomial(n_causes, share))]]
+        rows = {cause: rng.dirichlet(np.ones(levels), len(states[cause]) - 1) for cause in own}
+        rows |= {natbn.LEAK: rng.dirichlet([30, *[0.5] * (levels - 1)], 1)} if leak else {}
+        states[f"f{at}"], families[f"f{at}"] = list(range(levels)), natbn.Nat(gates[at % len(gates)](*rows), rows)
+    return natbn.Network(states, families)
+
+
+def cause_joint(net, evidence):
+    """The joint distribution of a two-layer network's causes with the evidence on its findings."""
+    causes = [name for name in net.variables if not net.parents(name)]
+    operands = [part for at, cause in enumerate(causes) for part in (net.table(cause), [at])]
+    for finding, state in evidence.items():
+        operands += [net.table(finding)[..., state], [causes.index(cause) for cause in net.parents(finding)]]
+    return np.einsum(*operands, list(range(len(causes))))

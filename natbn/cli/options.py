@@ -66,7 +66,7 @@ def assignments(model: Model, texts: Iterable[str] | None) -> dict[str, str | li
         given = state if valid or "," not in state else _several(model.variables[model.position(name)], state)
         if states.setdefault(name, given) != given:
             raise NatbnError(
-                f"{name!r} is given as both {states[name]!r} and {given!r}; give it once, with commas between its states"
+                f"{name!r} is given as both {states[name]!r} and {given!r}; give it once, with commas between states"
             )
     return states
 
@@ -74,6 +74,7 @@ def assignments(model: Model, texts: Iterable[str] | None) -> dict[str, str | li
 def _several(variable: Variable, text: str) -> list[str]:
     if re.fullmatch(r"[+-]?\d+,\d+", text) and variable.find(text.replace(",", ".")) is not None:
         raise NatbnError(
-            f"{text!r} could be one number or two for {variable.name!r}; write one with a point, or two with a space after the comma"
+            f"{text!r} could be one number or two for {variable.name!r}; "
+            "write one with a point, or two with a space after the comma"
         )
     return items(text)

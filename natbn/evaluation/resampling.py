@@ -167,7 +167,8 @@ class CrossValidation(_Folds):
 
     def __repr__(self) -> str:
         score = f"log-likelihood {self.mean:.6g} ± {self.standard_error:.2g} a record"
-        return f"<{len(self.scores)} folds: {score}{f', {self.estimated_rows:,} rows estimated' * bool(self.estimated_rows)}>"
+        estimated = f", {self.estimated_rows:,} rows estimated" if self.estimated_rows else ""
+        return f"<{len(self.scores)} folds: {score}{estimated}>"
 
 
 def cross_validate(

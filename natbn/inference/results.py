@@ -29,8 +29,11 @@ class Estimates(np.ndarray[Any, Any]):
         return np.atleast_1d(self.standard_errors.any(axis=tuple(range(1, self.standard_errors.ndim))))
 
     def __array_finalize__(self, source: Any) -> None:
-        alike = isinstance(source, Estimates) and (source.shape, source.strides) == (self.shape, self.strides)
-        self.standard_errors = source.standard_errors if alike else np.broadcast_to(np.nan, self.shape)
+        self.standard_errors = np.broadcast_to(np.nan, self.shape)  # Not known for a transpose or other view.
+
+    def copy(self, order: Any = "C") -> Self:
+        """A copy that keeps the errors."""
+        return type(self)(np.array(self, order=order), self.standard_errors)
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return np.asarray(array)[()] if return_scalar else np.asarray(array)

@@ -84,6 +84,42 @@ def test_query(run):
     )
 
 
+def test_several_states_and_a_joint_posterior(run):
+    states = {"pain": ["none", "mild", "a,b"], "dose": [1.5, 1, 5]}
+    net = natbn.Network(states, {"pain": natbn.Table([], [0.5, 0.3, 0.2]), "dose": natbn.Table(["pain"], np.eye(3))})
+    net.save("pain.json")
+    found = json.loads(run("query pain.json pain=none,mild --json").out)
+    assert found["evidence"] == {"pain": ["none", "mild"]}
+    assert list(found["posteriors"]["pain"].values()) == pytest.approx([0.625, 0.375, 0])
+    assert run("query pain.json pain=a,b").out.startswith("Given pain = a,b (")
+    assert run("query pain.json", 'pain=mild,"a,b"').out.startswith("Given pain = mild or a,b (")
+    assert "could be one number or two" in run("query pain.json dose=1,5", status=1).err
+    assert run("query pain.json", "dose=1, 5").out.startswith("Given dose = 1 or 5 (")
+    found = json.loads(run("query pain.json --joint -t dose -t pain --do dose=5 --json").out)
+    assert (found["joint"], found["exact"]) == ([[0, 0, 0], [0, 0, 0], [0.5, 0.3, 0.2]], True)
+    assert run("query pain.json --joint -t pain -t dose").out.splitlines()[4].split()[:2] == ["mild,", "1"]
+
+
+def test_sampling_from_a_posterior(run):
+    drawn = json.loads(run("sample visits.json -n 4000 -e fever=yes --do cold=no --seed 0 --json").out)
+    expected = VISITS.query({"fever": "yes"}, do={"cold": "no"})["flu"]["yes"]
+    assert (set(drawn["fever"]), set(drawn["cold"])) == ({"yes"}, {"no"})
+    assert drawn["flu"].count("yes") / 4000 == pytest.approx(expected, abs=0.03)
+
+
+def test_every_command_says_what_it_estimated(run):
+    Path("sparse.csv").write_text("fever,cough\nyes,no\n")
+    assert "Estimated" in run("query visits.json fever=yes -t flu --memory-limit 8").out
+    assert "Estimated" in run("query visits.json fever=yes --joint -t flu -t cold --memory-limit 32").out
+    assert (
+        "1 of 1 rows are estimates"
+        in run("predict visits.json sparse.csv -t flu --absent missing --memory-limit 8").err
+    )
+    assert "come from an estimate" in run("sample visits.json -e fever=yes --memory-limit 8").err
+    run("show visits.json --bars --method sample -o bars.dot")
+    assert "estimated, with standard errors up to 0.2" in Path("bars.dot").read_text()
+
+
 def test_names_and_states_may_hold_equals_signs(run):
     states = {"a": ["x", ">=1", "b=c"], "a=b": ["y", "d=e", "c"]}
     natbn.Network(states, dict.fromkeys(states, natbn.Table([], [0.5, 0.25, 0.25]))).save("odd.json")

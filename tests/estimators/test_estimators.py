@@ -13,6 +13,7 @@ from sklearn.utils.estimator_checks import check_dataframe_column_names_consiste
 
 import natbn
 from natbn.estimators import MdlDiscretizer, NatClassifier, NatDensity
+from natbn.model.model import Model
 
 ESTIMATORS = [NatClassifier(), NatDensity(), MdlDiscretizer(), MdlDiscretizer(method="density")]
 
@@ -120,3 +121,19 @@ def test_without_scikit_learn_the_message_says_what_to_install():
     script = "import sys; sys.modules['sklearn'] = None; import natbn.estimators"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert 'pip install "natbn[sklearn]"' in result.stderr
+
+
+def test_rows_too_sparse_for_a_tree_are_estimated():
+    source = natbn.random_network(300, max_parents=6, extra_arcs=4, seed=0)
+    X = source.sample(60, seed=0).codes.astype(float)
+    states = {f"x{at}": variable.states for at, variable in enumerate(source.model.variables)}
+    names = dict(zip(source.variables, states, strict=True))
+    tables = {names[v]: natbn.Table([names[p] for p in source.parents(v)], source.table(v)) for v in names}
+    density = NatDensity(max_parents=0).fit(X)
+    density.network_ = natbn.Network.from_model(
+        Model(natbn.Network(states, tables).model.variables, tables.values(), density.network_.model.info)
+    )
+    X[1, list(source.model.order[:-3])] = np.nan
+    assert density.score_samples(X[:3]).estimated.tolist() == [False, True, False]
+    with pytest.raises(natbn.TooLarge, match="row 2"):
+        density.set_params(tolerance=0).score_samples(X[:3])

@@ -150,3 +150,21 @@ def test_a_dask_group_by_gives_the_network_of_its_rows(data):
 def test_mistakes_are_named(data, call, message):
     with pytest.raises(natbn.NatbnError, match=message):
         call(data)
+
+
+def test_cross_validation_counts_the_rows_that_it_estimated(monkeypatch):
+    records = natbn.random_network(6, max_parents=2, seed=0).sample(200, seed=0)
+    codes = records.codes.copy()
+    codes[:3, 1:] = -1
+    gappy, original = natbn.Dataset.from_codes(records.variables, codes), natbn.Network.log_likelihood
+    options = {"folds": 2, "search": "hill-climb", "required": [(records.names[1], records.names[0])]}
+    exact = natbn.cross_validate(gappy, **options)
+    monkeypatch.setattr(
+        natbn.Network, "log_likelihood", lambda *given, **more: original(*given, **more, memory_limit=8)
+    )
+    found = natbn.cross_validate(gappy, **options)
+    assert (exact.estimated_rows, found.estimated_rows) == (0, 3)
+    assert "3 rows estimated" in repr(pickle.loads(pickle.dumps(found)))
+    assert found.mean == pytest.approx(exact.mean, abs=1e-3)
+    with pytest.raises(natbn.TooLarge):
+        natbn.cross_validate(gappy, tolerance=0, **options)

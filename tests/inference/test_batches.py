@@ -181,7 +181,7 @@ def test_few_gaps_are_cheap_at_any_treewidth_and_many_are_refused():
     codes[4, sorted({parent for parents in net.model.parents for parent in parents})] = -1
     hard = natbn.Dataset.from_codes(data.variables, codes)
     with pytest.raises(natbn.TooLarge, match=r"row 5, with \d+ missing cells, needs at least"):
-        net.log_likelihood(hard)
+        net.log_likelihood(hard, tolerance=0)
     done = completions(net.model, hard, Workers(1)).dataset
     assert done.codes.min() == 0
     assert done.weights.sum() == pytest.approx(20)

@@ -78,6 +78,8 @@ class _Methods:
     def offers(self) -> Iterator[Offer]:
         task = self.task
         yield Offer(0, lambda: [Weighting(task)])
+        if not len(task.inner):
+            return
         rough, per_row = is_rough(task), task.row_cost([*task.inner, *task.observed])
         small, cells = _PILOT_ROWS * per_row + 1e6, max(LEAST_CELLS, _CELLS_A_LINK * per_row)
         if rough:

@@ -26,6 +26,7 @@ BUDGET = 4e10
 _PILOT, _LEAST_EFFECTIVE = 16, 10  # Islands.
 _GROWTH = 4  # The most that one round multiplies a sampler's islands by, before its errors are looked at again.
 _CLASH = 4.5  # Standard errors.
+_STRIKING = 10  # Times a probability. An unbiased estimate passes that in at most one run in so many.
 _TASK_COST, _TASK_CELLS = 2e6, 2**22
 
 
@@ -168,7 +169,8 @@ class Race:
             unproven = [runner for runner in self.runners if runner.sampler.ceiling is None]
             for pair in combinations([runner for runner in unproven if self._credible(runner)], 2):
                 if not _clash(*pair):
-                    courses.append({runner: self._need(runner, sqrt(2) * error, 0.5) for runner in pair})
+                    needs = {runner: self._need(runner, sqrt(2) * error, 0.5) for runner in pair}
+                    courses.append(needs | {other: other.tally.islands for other in self._doubters(pair)})
         for needs in courses:
             cost = sum(runner.cost * islands for runner, islands in needs.items())
             best = Course(cost, needs) if cost < best.cost else best
@@ -194,6 +196,16 @@ class Race:
                 if (ratio * theirs - own.probabilities > _margin_of_clash(own, effective) * errors + 1e-6).any():
                     return False
         return True
+
+    def _doubters(self, pair: tuple[Runner, Runner]) -> Iterator[Runner]:
+        """Those that saw much of a state that the pair hardly did. They go on until that is plain, or has faded."""
+        own = _pooled(list(pair))
+        ceilings = self.goal.tolerance + _STRIKING * (own.probabilities + 3 * own.errors)
+        for other in self.runners:
+            ratio = np.exp(min(other.estimate.log_evidence - own.log_evidence, 1))
+            healthy = other not in pair and 2 * other.tally.effective_islands >= _LEAST_EFFECTIVE
+            if healthy and (ratio * other.estimate.probabilities > ceilings).any():
+                yield other
 
     def _refusal(self) -> TooLarge:
         credible = sorted(filter(self._credible, self.runners), key=lambda runner: runner.error)

@@ -6,7 +6,7 @@ import pytest
 
 import natbn
 from natbn.inference.exact import plans
-from oracles import naive_joint, small_network
+from oracles import marginals, small_network, some_evidence, weighed
 
 ON_OFF = ["off", "on"]
 FAIR = natbn.Table([], [0.5, 0.5])
@@ -18,25 +18,6 @@ def binary(**families):
 
 def child(parent, off, on):
     return natbn.Table([parent], [[1 - off, off], [1 - on, on]])
-
-
-def some_evidence(net, rng, most=4):
-    record = net.sample(1, seed=int(rng.integers(1000))).codes[0]
-    chosen = rng.permutation(len(record))[: rng.integers(most + 1)]
-    return {net.variables[at]: net.states(net.variables[at])[record[at]] for at in chosen}
-
-
-def weighed(net, evidence, likelihoods=()):
-    joint = naive_joint(net)
-    vectors = [(name, np.array(net.states(name)) == state) for name, state in evidence.items()]
-    for name, vector in [*vectors, *dict(likelihoods).items()]:
-        joint = joint * np.reshape(vector, [-1 if other == name else 1 for other in net.variables])
-    return joint
-
-
-def marginals(net, joint, targets=None):
-    axes = range(joint.ndim) if targets is None else map(net.variables.index, targets)
-    return np.concatenate([np.einsum(joint, range(joint.ndim), [axis]) for axis in axes]) / joint.sum()
 
 
 def varied_network(seed):
@@ -170,8 +151,7 @@ def test_a_wide_nat(gate, n):
     expected = n * np.log(0.9) + (n + 1) * np.log(0.1)
     assert net.query(record, do={"c0": "on"}).log_evidence == pytest.approx(expected - np.log(0.9))
     assert net.log_likelihood([list(record.values())]) == pytest.approx([expected])
-    with pytest.raises(natbn.TooLarge, match="most probable"):
-        net.most_probable({"e": rare})
+    assert net.most_probable({"e": rare}) == dict.fromkeys(causes, "off") | {"e": rare}
 
 
 def test_identical_children_both_count():
@@ -210,6 +190,7 @@ def test_states_are_labels_in_their_declared_order():
     assert post["x"]["0"] == post["x"][0.0] == 1
     assert post.evidence == {"x": 0}
     assert "y" not in post
+    assert ("1" in post["x"], 3 in post["x"], post["x"].get("0"), post["x"].get(3)) == (True, False, 1, None)
     assert pickle.loads(pickle.dumps(post)) == post
     assert net.query(likelihoods={"x": {0: 1, 1: 1, "2": 0}})["x"][0] == pytest.approx(0.6)
     with pytest.raises(natbn.NatbnError, match="no state 3"):
@@ -238,7 +219,7 @@ def test_high_treewidth_is_refused_pruned_or_sampled():
     record = dict(zip(net.variables, net.sample(1, seed=0).codes[0].tolist(), strict=True))
     sinks = {name: record[name] for name in set(net.variables) - {parent for parent, _ in net.arcs}}
     with pytest.raises(natbn.TooLarge, match=r'at least .*iB, and memory_limit is 1 GiB.*method="auto"'):
-        net.query(sinks)
+        net.query(sinks, method="exact")
     assert len(net.query(method="sample", samples=100)) == 300
     del record["v000"]
     logs = net.log_likelihood([[state, *record.values()] for state in net.states("v000")])
@@ -261,7 +242,16 @@ def test_high_treewidth_is_refused_pruned_or_sampled():
         ({"method": "gibbs"}, "method is 'gibbs'"),
         ({"method": "sample", "samples": 0}, "samples is 0"),
         ({"memory_limit": "1GB"}, "memory_limit is '1GB'"),
-        ({"memory_limit": 8}, "memory_limit is 8 bytes"),
+        ({"memory_limit": 8, "method": "exact"}, "memory_limit is 8 bytes"),
+        ({"memory_limit": 8, "tolerance": 0}, "memory_limit is 8 bytes"),
+        ({"tolerance": -1}, "tolerance is -1"),
+        ({"tolerance": float("nan")}, "tolerance is nan"),
+        ({"tolerance": 0, "method": "sample"}, "cannot reach"),
+        ({"seed": -1}, "seed is -1"),
+        ({"threads": 0}, "threads is 0"),
+        ({"evidence": {"A": []}}, "at least one state"),
+        ({"evidence": {"A": ["on", "dim"]}}, "no state 'dim'"),
+        ({"do": {"A": ["on", "off"]}}, "give it one state"),
     ],
 )
 def test_bad_questions_are_named(options, message):
@@ -279,3 +269,24 @@ def test_public_networks_match_pyagrum(name, public_data, route):
     peer.setEvidence({variable: net.states(variable).index(state) for variable, state in evidence.items()})
     expected = np.concatenate([peer.posterior(variable).toarray() for variable in net.variables])
     np.testing.assert_allclose(net.query(evidence).probabilities, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_evidence_of_several_states(seed, route):
+    net = small_network(seed, most_states=4)
+    several = {name: net.states(name)[1:] for name in net.variables[:3]}
+    joint = weighed(net, several, {"v0": np.arange(len(net.states("v0"))) + 1})
+    as_sets = {name: set(states) for name, states in several.items()}
+    post = net.query(as_sets, likelihoods={"v0": np.arange(len(net.states("v0"))) + 1})
+    np.testing.assert_allclose(post.probabilities, marginals(net, joint), atol=1e-12)
+    assert post.log_evidence == pytest.approx(np.log(joint.sum()))
+    assert post.evidence == {name: states if len(states) > 1 else states[0] for name, states in several.items()}
+    joint, best = weighed(net, several), net.most_probable(several)
+    assert joint[tuple(net.states(name).index(best[name]) for name in net.variables)] == pytest.approx(joint.max())
+    np.testing.assert_allclose(net.joint(["v4", "v1"], several), np.einsum(joint, range(6), [4, 1]) / joint.sum())
+
+
+def test_a_joint_posterior_under_an_intervention():
+    net = binary(A=natbn.Table([], [0.3, 0.7]), B=child("A", 0.2, 0.8), C=child("B", 0.1, 0.6))
+    np.testing.assert_allclose(net.joint(["A", "C"], do={"B": "on"}), np.outer([0.3, 0.7], [0.4, 0.6]))
+    np.testing.assert_allclose(net.joint(["B", "A"], do={"B": "on"}), [[0, 0], [0.3, 0.7]])
