@@ -15,8 +15,8 @@ from bench.harness import Row, best_time, timed
 from bench.sources import diagnosis_network, patient
 
 PROMEDUS = 11, 14, 17, 19, 24, 30
-PEERS = "LoopyBeliefPropagation", "LoopyImportanceSampling", "WeightedSampling", "GibbsSampling"
-PEER_SECONDS = 10
+PEERS = "LoopyBeliefPropagation", "WeightedSampling", "GibbsSampling"
+PEER_SECONDS = 5
 
 
 def promedus(data: Path, number: int) -> tuple[natbn.Network, dict[str, int], np.ndarray]:

@@ -204,7 +204,8 @@ cdef int run_trials(const Problem* problem, Factoring* best, Arena* arena, Arena
             factorise(problem, grain_of(problem, kind), NULL, &kinds[kind], arena, scratch)
         trial = Trial(0, 0)
         if kinds[kind].cells <= problem.limit:
-            find_order(&kinds[kind].scopes, number // n_kinds, bound - kinds[kind].cells, kinds[kind].order, &trial)
+            find_order(&kinds[kind].scopes, number // n_kinds + MOST_TRIALS * problem.variant,
+                       bound - kinds[kind].cells, kinds[kind].order, &trial)
         trial.cells += kinds[kind].cells
         if number == 0 or (trial.cells < bound and kinds[kind].cells <= problem.limit):
             best[0], best_kind = kinds[kind], kind

@@ -19,6 +19,7 @@ class JunctionTree:
         split: bool = False,
         order: Sequence[int] = (),
         forward: bool = False,
+        variant: int = 0,
     ) -> Self: ...
     @property
     def built(self) -> bool: ...

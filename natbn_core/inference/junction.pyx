@@ -36,11 +36,12 @@ cdef class JunctionTree:
     of NATs is smaller, and serves those states alone. With `split`, buckets are split until the tree fits the limit
     (Dechter and Rish, "Mini-Buckets"). It then serves only for bounds, or as a `Proposal`. An elimination `order` of variables is
     tried beside the search's own. A split tree that goes `forward` draws parents before their children.
+    Each `variant` searches among other orders.
     """
 
     def __cinit__(self, Packed packed not None, targets, observed, intervened, double limit, double effort,
                   joint=(), bint gate_variables=True, effects=(), bint split=False, order=(),
-                  bint forward=False):
+                  bint forward=False, unsigned short variant=0):
         cdef const Net* net = &packed.net
         cdef Problem* problem = &self.problem
         cdef Arena scratch = Arena(NULL, NULL, 0, 0)
@@ -56,7 +57,7 @@ cdef class JunctionTree:
                 raise ValueError("an effect is not observed, or its state is out of range")
             self.effects[variable] = state
         problem.net, problem.limit, problem.effort = net, min(limit, 2.0**31 - 1), effort
-        problem.forward = forward
+        problem.forward, problem.variant = forward, variant
         problem.bound = problem.limit / FIRST_SHARE if split else 0
         problem.gate_variables, problem.joint = gate_variables, take_ints(&self.arena, len(joint), 0)
         for variable in dict.fromkeys(joint):

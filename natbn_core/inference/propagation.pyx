@@ -4,7 +4,7 @@ Collecting leaves each step's table proportional, in each configuration of its m
 distribution of its vertex. So only collecting can need logarithms, and all that follows works on plain numbers.
 """
 
-from libc.math cimport INFINITY, exp, log
+from libc.math cimport INFINITY, exp, log, sqrt
 from libc.string cimport memset
 
 from natbn_core.inference.factoring cimport Factor
@@ -154,16 +154,9 @@ cdef inline bint takes_maximum(const Run* run, const Step* step) noexcept nogil:
     return run.maximise or (step.siblings > 0 and run.shifts == NULL)
 
 
-cdef inline double send(const Run* run, const Step* step) noexcept nogil:
-    """Write the message, and return the logarithm of what it was divided by to keep it near 1."""
-    cdef double* message = run.workspace + step.message
-    cdef double mass = 0, scale
-    cdef int start = 0, count, at
-    while start < step.slab:
-        count = min(STRIP, step.slab - start)
-        add_slabs(run.workspace + step.table + start, step, count, message + start, takes_maximum(run, step), False)
-        mass += total(message + start, count)
-        start += count
+cdef inline double rescale(const Step* step, double* message, double mass) noexcept nogil:
+    cdef double scale
+    cdef int at
     mass /= step.slab
     if 0 < mass < 1e-300:  # Such a probability, copied from a table, has raised no flag.
         feraiseexcept(FE_UNDERFLOW)
@@ -174,6 +167,19 @@ cdef inline double send(const Run* run, const Step* step) noexcept nogil:
         for at in range(step.slab):
             message[at] *= scale
     return log(mass)
+
+
+cdef inline double send(const Run* run, const Step* step) noexcept nogil:
+    """Write the message, and return the logarithm of what it was divided by to keep it near 1."""
+    cdef double* message = run.workspace + step.message
+    cdef double mass = 0
+    cdef int start = 0, count
+    while start < step.slab:
+        count = min(STRIP, step.slab - start)
+        add_slabs(run.workspace + step.table + start, step, count, message + start, takes_maximum(run, step), False)
+        mass += total(message + start, count)
+        start += count
+    return rescale(step, message, mass)
 
 
 cdef double send_logs(const Run* run, const Step* step) noexcept nogil:
@@ -192,6 +198,48 @@ cdef double send_logs(const Run* run, const Step* step) noexcept nogil:
     for at in range(step.slab if highest > -INFINITY else 0):
         message[at] -= highest
     return highest
+
+
+cdef inline double power_sum(const double* cells, int count) noexcept nogil:
+    cdef double[16] strands
+    cdef double rest = 0
+    cdef int at, strand
+    for strand in range(16):
+        strands[strand] = 0
+    for at in range(count // 16):
+        for strand in range(16):
+            strands[strand] += cells[16 * <size_t>at + strand] * cells[16 * <size_t>at + strand]
+    for at in range(count & ~15, count):
+        rest += cells[at] * cells[at]
+    return rest + total(strands, 16)
+
+
+cdef inline double send_pair(const Run* run, const Step* first, const Step* second) noexcept nogil:
+    """Bound the sum of two parts' product by the Cauchy-Schwarz inequality, once their marginals are made to match.
+
+    After Liu and Ihler, "Bounding the Partition Function using Hölder's Inequality".
+    """
+    cdef const Step* step
+    cdef double* slab
+    cdef double* message
+    cdef double one, other, shift
+    cdef int state, side, at
+    for state in range(first.states):
+        one = power_sum(run.workspace + first.table + state * first.slab, first.slab)
+        other = power_sum(run.workspace + second.table + state * second.slab, second.slab)
+        for side in range(2):
+            step, shift = second if side else first, sqrt(one / other if side else other / one) if one and other else 0
+            slab, message = run.workspace + step.table + state * step.slab, run.workspace + step.message
+            for at in range(step.slab):
+                message[at] = (message[at] if state else 0) + shift * slab[at] * slab[at]
+    shift = 0
+    for side in range(2):
+        step = second if side else first
+        message = run.workspace + step.message
+        for at in range(step.slab):
+            message[at] = sqrt(message[at])
+        shift += rescale(step, message, total(message, step.slab))
+    return shift
 
 
 cdef inline double fill_factors(Run* run) noexcept nogil:
@@ -215,6 +263,7 @@ cdef inline double fill_factors(Run* run) noexcept nogil:
 
 cdef inline void collect_steps(Run* run, bint logs) noexcept nogil:
     cdef const Step* step
+    cdef const Step* waiting = NULL
     cdef int at
     run.log_total = fill_factors(run)
     for step in run.plan.steps[:run.plan.n_steps]:
@@ -222,7 +271,14 @@ cdef inline void collect_steps(Run* run, bint logs) noexcept nogil:
             multiply_in(run, step, &step.links[at], at == 0 and not step.primed, logs)
         if step.vertex >= 0:
             weigh(run, step, logs)
-            run.log_total += send_logs(run, step) if logs else send(run, step)
+            if logs:
+                run.log_total += send_logs(run, step)
+            elif step.shift < 0 or run.shifts != NULL or run.maximise or step.siblings > 1:
+                run.log_total += send(run, step)
+            elif step.siblings:
+                waiting = step
+            else:
+                run.log_total += send_pair(run, waiting, step)
 
 
 cdef void sweep_in_body "sweep_in_body"(void* run) noexcept nogil:

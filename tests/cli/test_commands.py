@@ -108,7 +108,7 @@ def test_sampling_from_a_posterior(run):
 
 
 def test_every_command_says_what_it_estimated(run):
-    Path("sparse.csv").write_text("fever,cough\nyes,no\n")
+    Path("sparse.csv").write_text("fever,cough\nyes,none\n")
     assert "Estimated" in run("query visits.json fever=yes -t flu --memory-limit 8").out
     assert "Estimated" in run("query visits.json fever=yes --joint -t flu -t cold --memory-limit 32").out
     assert (

@@ -64,7 +64,7 @@ def _local_search(task: Task, budget: float, key: int, workers: Workers, clock: 
     compiled, question, hidden = task.compiled, task.question, [*task.inner.tolist(), *task.outer.tolist()]
     sites = Sites(compiled.packed, compiled.logs, hidden, task.observed, question.states, question.likelihoods)
     tree, rng = task.tree(LEAST_CELLS, 1), np.random.default_rng(key)
-    sampler, given = TreeSampler(task, tree, 0.9) if tree.built else None, task.blank(ISLAND)
+    sampler, given = TreeSampler(task, tree, 0.9, 8) if tree.built else None, task.blank(ISLAND)
     given[:, hidden] = -1
 
     def cooled(job: tuple[int, bool, int]) -> Found:

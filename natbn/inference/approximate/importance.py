@@ -11,7 +11,6 @@ from natbn.inference.questions import impossible
 from natbn_core.inference.junction import JunctionTree
 from natbn_core.inference.proposals import ISLAND, Proposal
 
-MESSAGE_ROUNDS = 8
 _STEP_COST = 1.5
 
 
@@ -45,9 +44,9 @@ class TreeSampler:
 
     rows, bias = ISLAND, 0.0
 
-    def __init__(self, task: Task, tree: JunctionTree, trust: float = 1) -> None:
+    def __init__(self, task: Task, tree: JunctionTree, trust: float = 1, rounds: int = 0) -> None:
         question = task.question
-        self._task, self._proposal = task, Proposal(tree, question.states, question.likelihoods, MESSAGE_ROUNDS, trust)
+        self._task, self._proposal = task, Proposal(tree, question.states, question.likelihoods, rounds, trust)
         if not self._proposal.possible:
             raise impossible(task.compiled.model, question)
         self.name = "mini-bucket sampling" if tree.split else "junction tree sampling"

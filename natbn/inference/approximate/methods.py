@@ -10,7 +10,7 @@ import numpy as np
 from natbn.clock import Clock
 from natbn.inference.approximate.chains import Annealing, find_jumps, sites_of
 from natbn.inference.approximate.conditioning import Conditioned, CutsetSearch
-from natbn.inference.approximate.importance import MESSAGE_ROUNDS, TreeSampler, Weighting
+from natbn.inference.approximate.importance import TreeSampler, Weighting
 from natbn.inference.approximate.race import Goal, Offer, Race
 from natbn.inference.approximate.tallies import Estimate, Wanted
 from natbn.inference.approximate.task import LEAST_CELLS, Sampler, Task
@@ -21,12 +21,14 @@ from natbn.parallel import Workers
 from natbn_core.arrays import Codes
 from natbn_core.inference.junction import JunctionTree
 
-_ROUGH = 1e-6  # A parent that can make a state this unlikely can also hide a mode from any sampler.
-_TRUSTS = {False: (0.9, 0.7), True: (1.0, 0.85)}  # By whether a tree goes forward.
-_PILOT_ROWS, _CELLS_A_LINK = 2e4, 150
-_SPREADS = 0.7, 0.5
+_TRUSTS = 1.0, 0.85  # Of two trees' messages.
+_FORWARD_ROUNDS, _ROUNDS = 8, 20  # Of messages. Those of a forward tree settle sooner.
+_VARIANTS = 6  # Orders that are tried where the first have failed. The best is some times as efficient as the median.
+_SPREADS = 0.7, 0.5  # Of two samplers' steps of heat.
+_PILOT_ROWS = 2e4  # Building two small trees and trying them takes as long as sampling so many rows.
+_CELLS_A_ROW = 150  # A small tree's cells, for each nanosecond of a row.
 _CACHED_CELLS = 2**18
-_GAP = 0.02  # Of the tolerance: what conditioning may leave unsummed.
+_GAP = 0.05  # Of the tolerance: what conditioning may leave unsummed.
 
 
 class _Summed(Exception):
@@ -59,20 +61,12 @@ def run(race: Race) -> Estimate:
         return summed.args[0]
 
 
-def is_rough(task: Task) -> bool:
-    """Whether the evidence passes through a family that is nearly deterministic."""
-    compiled, states = task.compiled, task.question.states
-    seen = [compiled.first_state[child] + states[child] for child in task.observed]
-    return bool(compiled.ranges[0][[*compiled.places(task.inner), *seen]].min(initial=1) < _ROUGH)
-
-
 class _Methods:
     def __init__(self, race: Race) -> None:
         self.race, self.task = race, race.task
         self.tree: JunctionTree | None = None
         """The last one planned."""
-        self.search: CutsetSearch | None = None
-        self.hopeless = self.stuck = False
+        self.stuck = False
         self.jumps = np.zeros(0, np.int32)
 
     def offers(self) -> Iterator[Offer]:
@@ -80,11 +74,10 @@ class _Methods:
         yield Offer(0, lambda: [Weighting(task)])
         if not len(task.inner):
             return
-        rough, per_row = is_rough(task), task.row_cost([*task.inner, *task.observed])
-        small, cells = _PILOT_ROWS * per_row + 1e6, max(LEAST_CELLS, _CELLS_A_LINK * per_row)
+        rough, per_row = task.rough, task.row_cost([*task.inner, *task.observed])
+        small, cells = _PILOT_ROWS * per_row + 1e6, max(LEAST_CELLS, _CELLS_A_ROW * per_row)
         if rough:
-            yield Offer(small, partial(self._trees, LEAST_CELLS), True)
-            yield Offer(10 * small, partial(self._conditioning, 1e9), True)
+            yield Offer(5 * small, partial(self._conditioning, _CACHED_CELLS, 1e9), True)
         yield Offer(small, partial(self._trees, cells, forward=True))
         # Trees may all be sure of one mode. Sampling from the prior would show another, unless its weights degenerate.
         prior = self.race.runners[0].tally
@@ -94,26 +87,29 @@ class _Methods:
         if self.tree is not None and self.tree.cells < task.most_cells:
             yield Offer(8 * self.tree.cells, partial(self._trees, task.most_cells), rough)
         if not rough:
-            yield Offer(3e8, partial(self._conditioning, 1e9))
+            yield Offer(3e8, partial(self._conditioning, _CACHED_CELLS, 1e9))
         yield Offer(150 * small, partial(self._chains, 64, 0.5))
         for cells in 2**23, 2**27:
             if cells < 16 * task.most_cells:
-                yield Offer(small + 5 * MESSAGE_ROUNDS * min(cells, task.most_cells), partial(self._trees, cells))
-        if not self.hopeless:
-            yield Offer(1e10, partial(self._conditioning, 1e10))
+                yield Offer(small + 3 * _ROUNDS * min(cells, task.most_cells), partial(self._trees, cells))
+        for variant in range(1, 1 + _VARIANTS * rough):
+            size = min(2**21, task.most_cells)
+            yield Offer(10 * small + 100 * size, partial(self._trees, size, variant=variant))
+        yield Offer(1e10, partial(self._conditioning, 64 * _CACHED_CELLS, 1e10))
 
-    def _trees(self, cells: float, *, forward: bool = False) -> list[Sampler]:
+    def _trees(self, cells: float, *, forward: bool = False, variant: int = 0) -> list[Sampler]:
         """Two trees that split other buckets, and trust their messages differently."""
         samplers: list[Sampler] = []
-        for share, trust in zip((1, 0.5), _TRUSTS[forward], strict=True):
+        plant = partial(self.task.tree, effort=8 + 24 * bool(variant), forward=forward, variant=variant)
+        cells = min(cells, self.task.most_cells)
+        for trust in _TRUSTS:
             self.race.clock.check()
-            size = min(cells, self.task.most_cells)
-            tree = self.task.tree(share * size, 1 if cells <= LEAST_CELLS else 8, forward=forward)
-            tree = tree if tree.built or not samplers else self.task.tree(size, 1, forward=forward)
+            tree = plant(cells / 2 if samplers else cells)
+            tree = plant(cells) if samplers and not tree.built else tree
             if not tree.built:
                 break
             self.tree = self.tree if forward or samplers else tree
-            samplers.append(TreeSampler(self.task, tree, trust))
+            samplers.append(TreeSampler(self.task, tree, trust, _FORWARD_ROUNDS if forward else _ROUNDS))
             if not tree.split:
                 break
         return samplers
@@ -141,16 +137,12 @@ class _Methods:
         self.jumps = np.concatenate([self.jumps, find_jumps(firsts, lasts)])
         return [Annealing(self.task, sites, fineness * spread, self.jumps, next(race.keys)) for spread in _SPREADS]
 
-    def _conditioning(self, budget: float) -> list[Sampler]:
-        race, task = self.race, self.task
-        if self.search is None:
-            cells = max(_CACHED_CELLS, 0 if self.tree is None else min(self.tree.cells / 2**12, 2**24))
-            self.search = CutsetSearch(task, partial(task.tree, cells, 3))
-            self.hopeless = not self.search.find_cutset(race.clock)
-        gap = _GAP * race.goal.tolerance
-        if self.hopeless or not self.search.search(gap, budget, race.workers, race.clock):
+    def _conditioning(self, cells: float, budget: float) -> list[Sampler]:
+        race, gap = self.race, _GAP * self.race.goal.tolerance
+        search = CutsetSearch(self.task, partial(self.task.tree, cells, 3))
+        if not (search.find_cutset(race.clock) and search.search(gap, budget, race.workers, race.clock)):
             return []
-        found = Conditioned(self.search, gap / 10, race.goal.summed and race.wanted.size > 0, race.workers, race.clock)
+        found = Conditioned(search, gap / 10, race.goal.summed and race.wanted.size > 0, race.workers, race.clock)
         if race.goal.summed and race.wanted.all_inner:
             error, places = found.bias / 3 + 1e-12, race.wanted.places
             marginals = np.zeros(0) if found.marginals is None else np.minimum(found.marginals[places], 1)

@@ -26,6 +26,7 @@ BUDGET = 4e10
 _PILOT, _LEAST_EFFECTIVE = 16, 10  # Islands.
 _GROWTH = 4  # The most that one round multiplies a sampler's islands by, before its errors are looked at again.
 _CLASH = 4.5  # Standard errors.
+_EVEN = 0.6  # The least share of its islands that a sampler's must be worth, where families are nearly deterministic.
 _STRIKING = 10  # Times a probability. An unbiased estimate passes that in at most one run in so many.
 _TASK_COST, _TASK_CELLS = 2e6, 2**22
 
@@ -55,7 +56,7 @@ class Runner:
     def __init__(self, sampler: Sampler, wanted: Wanted) -> None:
         self.sampler, self.wanted, self.tally = sampler, wanted, Tally()
         self.cost = sampler.cost + sampler.rows * wanted.cost + 3 * wanted.size
-        self.estimate = self.tally.estimate(wanted, sampler.bias, sampler.name)
+        self.estimate = self.tally.estimate(wanted, sampler)
 
     def step(self, islands: int) -> int:
         """The islands of one task, which do not depend on the threads."""
@@ -76,7 +77,7 @@ class Runner:
         for start in range(0, parts, held):
             tallies = workers.map(part, [next(keys) for _ in range(min(held, parts - start))])
             self.tally = reduce(Tally.plus, tallies, self.tally)
-        self.estimate = self.tally.estimate(self.wanted, self.sampler.bias, self.sampler.name)
+        self.estimate = self.tally.estimate(self.wanted, self.sampler)
 
     @property
     def error(self) -> float:
@@ -167,9 +168,13 @@ class Race:
         courses = [{runner: self._need_alone(runner, error)} for runner in self.runners]
         if not proven_only:
             unproven = [runner for runner in self.runners if runner.sampler.ceiling is None]
+            if self.task.rough:  # Uneven islands then mean a tail too heavy for the errors to show.
+                unproven = [own for own in unproven if own.tally.effective_islands >= _EVEN * own.tally.islands]
             for pair in combinations([runner for runner in unproven if self._credible(runner)], 2):
                 if not _clash(*pair):
-                    needs = {runner: self._need(runner, sqrt(2) * error, 0.5) for runner in pair}
+                    needs = {
+                        runner: self._need(runner, error * (1 if self.task.rough else sqrt(2)), 0.5) for runner in pair
+                    }
                     courses.append(needs | {other: other.tally.islands for other in self._doubters(pair)})
         for needs in courses:
             cost = sum(runner.cost * islands for runner, islands in needs.items())

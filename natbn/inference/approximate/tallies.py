@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from natbn.inference.approximate.task import Draws, Task
+from natbn.inference.approximate.task import Draws, Sampler, Task
 from natbn.inference.compiled import Compiled
 from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Question
@@ -16,7 +16,9 @@ from natbn_core.arrays import Floats
 from natbn_core.inference.tallies import tally
 
 MOST_JOINT_CELLS = 2**20
-_UNSEEN = 2.0  # A state that few effective samples reached is uncertain by about so many of them, not by nothing.
+# A state that few effective samples reached is uncertain by about so many of them, not by nothing. Where families are
+# nearly deterministic, a sampler with unbounded weights may reach a rare state ten times too seldom.
+_UNSEEN, _UNSEEN_IF_ROUGH = 2.0, 20.0
 
 
 class Estimate(NamedTuple):
@@ -119,8 +121,10 @@ class Tally(NamedTuple):
         """How many islands of equal weight these are worth."""
         return self.z**2 / self.zz if self.z else 0.0
 
-    def estimate(self, wanted: Wanted, bias: float, method: str) -> Estimate:
+    def estimate(self, wanted: Wanted, sampler: Sampler) -> Estimate:
         """Ratios of sums, with errors by the delta method."""
+        bias, method = sampler.bias, sampler.name
+        unseen = _UNSEEN_IF_ROUGH if sampler.ceiling is None and wanted.task.rough else _UNSEEN
         if self.effective_islands < 1.01:
             log_evidence = self.scale + log(self.z / self.rows) if self.z else -inf
             return Estimate(np.zeros(wanted.size), np.full(wanted.size, 0.5), log_evidence, 1.0, 1.0, method)
@@ -129,7 +133,7 @@ class Tally(NamedTuple):
         samples = self.z**2 / self.ww
         if (total := variances[~wanted.known].sum()) > 0:
             samples = max(1.0, min(samples, (means * (1 - means)).sum() / total))
-        errors = np.sqrt(np.minimum(variances + (_UNSEEN / samples) ** 2, 0.25)) + bias / 3
+        errors = np.sqrt(np.minimum(variances + (unseen / samples) ** 2, 0.25)) + bias / 3
         errors[wanted.known], means[wanted.known] = 0, means[wanted.known].round()
         log_error = sqrt(unbiasing * max(0, 1 / self.effective_islands - 1 / self.islands)) + bias / 3
         return Estimate(means, errors, self.scale + log(self.z / self.rows), log_error, float(samples), method)

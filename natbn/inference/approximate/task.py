@@ -16,6 +16,7 @@ from natbn_core.arrays import Codes, Floats, Ints
 from natbn_core.inference.junction import JunctionTree
 from natbn_core.inference.observed import add_observed
 
+_ROUGH = 1e-6  # A parent that can make a state this unlikely can also hide a mode from any sampler.
 LEAST_CELLS = 2**16
 """An estimate's trees may take this much under any `memory_limit`, as its samples do."""
 
@@ -95,6 +96,13 @@ class Task:
         return float(self.compiled.row_costs[variables].sum())
 
     @cached_property
+    def rough(self) -> bool:
+        """Whether the evidence passes through a family that is nearly deterministic."""
+        compiled, states = self.compiled, self.question.states
+        seen = [compiled.first_state[child] + states[child] for child in self.observed]
+        return bool(compiled.ranges[0][[*compiled.places(self.inner), *seen]].min(initial=1) < _ROUGH)
+
+    @cached_property
     def effects(self) -> tuple[tuple[int, int], ...]:
         """As `seen_effects`."""
         return seen_effects(self.compiled, self.question)
@@ -107,6 +115,7 @@ class Task:
         order: Sequence[int] = (),
         *,
         forward: bool = False,
+        variant: int = 0,
     ) -> JunctionTree:
         """The inner variables' tree, split to fit so many cells, with any cutset taken as observed."""
         return JunctionTree(
@@ -120,4 +129,5 @@ class Task:
             split=True,
             order=order,
             forward=forward,
+            variant=variant,
         )

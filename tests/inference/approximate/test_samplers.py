@@ -37,8 +37,8 @@ def jumping(task):
 
 
 def conditioned(task):
-    search = CutsetSearch(task, partial(task.tree, smallest_tree(task).memory / 5, 1))
-    assert search.find_cutset(Clock())
+    searches = (CutsetSearch(task, partial(task.tree, 2 ** (bits / 2), 1)) for bits in range(8, 50))
+    search = next(search for search in searches if search.find_cutset(Clock()))
     assert search.search(1e-9, np.inf, Workers(1), Clock())
     return Conditioned(search, 1e-9, False, Workers(1), Clock())
 
@@ -46,8 +46,8 @@ def conditioned(task):
 SAMPLERS = {
     "weighting": Weighting,
     "whole tree": lambda task: TreeSampler(task, task.tree(1e6, 1)),
-    "split tree": lambda task: TreeSampler(task, smallest_tree(task), 0.8),
-    "forward tree": lambda task: TreeSampler(task, smallest_tree(task, forward=True)),
+    "split tree": lambda task: TreeSampler(task, smallest_tree(task), 0.8, 5),
+    "forward tree": lambda task: TreeSampler(task, smallest_tree(task, forward=True), 1, 5),
     "chains": lambda task: Annealing(task, sites_of(task), 0.5, NO_JUMPS, 0),
     "jumps": jumping,
     "conditioning": conditioned,
@@ -57,7 +57,7 @@ SAMPLERS = {
 def estimate_by(sampler, task, islands=100):
     wanted = Wanted(task, range(len(task.compiled.sizes)))
     parts = [Tally.of(wanted, sampler.draw(islands // 2, key), islands // 2, ~key % 2**64) for key in (1, 2)]
-    return parts[0].plus(parts[1]).estimate(wanted, sampler.bias, sampler.name)
+    return parts[0].plus(parts[1]).estimate(wanted, sampler)
 
 
 @pytest.mark.parametrize("kind", SAMPLERS)
