@@ -144,7 +144,7 @@ class Network:
         stops after about so many draws, once its errors can be trusted.
         """
         question = read_question(self._model, evidence, targets, likelihoods, do)
-        limits = Limits(tolerance, memory_limit, seed, threads).checked()
+        limits = Limits.checked(tolerance, memory_limit, seed, threads)
         return answers.marginals(self._planner, question, method, samples, limits)
 
     def plan(
@@ -171,7 +171,7 @@ class Network:
     ) -> Floats:
         """The joint posterior of some variables, with an axis for each. Where it is not exact, it is `Estimates`."""
         question = read_question(self._model, evidence, variables, do=do)
-        return answers.joint(self._compiled, question, Limits(tolerance, memory_limit, seed, threads).checked())
+        return answers.joint(self._compiled, question, Limits.checked(tolerance, memory_limit, seed, threads))
 
     def most_probable(
         self,
@@ -186,7 +186,7 @@ class Network:
 
         Where no search can prove that, it is the best found, and its `exact` is false. `method="exact"` refuses those.
         """
-        limits = Limits(TOLERANCE, memory_limit, seed, threads).checked()
+        limits = Limits.checked(TOLERANCE, memory_limit, seed, threads)
         return answers.most_probable(self._compiled, read_question(self._model, evidence), method, limits)
 
     def sample(
@@ -202,7 +202,7 @@ class Network:
     ) -> Dataset:
         """`n` independent records: from the posterior, if there is `evidence`, and under the intervention `do`."""
         question = read_question(self._model, evidence, do=do)
-        limits = Limits(tolerance, memory_limit, seed, threads).checked()
+        limits = Limits.checked(tolerance, memory_limit, seed, threads)
         if question.states or question.likelihoods:
             return answers.posterior_draws(self._compiled, question, n, limits)
         with Workers(threads) as workers:
@@ -225,9 +225,10 @@ class Network:
         that the data lack. A row that needs more than `memory_limit`, which holds for each thread, is estimated to
         within `tolerance` nats, and the result is then `Estimates`. `tolerance=0` refuses such a row.
         """
-        limits = Limits(tolerance, memory_limit, seed, threads).checked()
+        limits = Limits.checked(tolerance, memory_limit, seed, threads)
         codes = as_dataset(data, self._model.variables, unknown=unknown, absent=absent).codes
-        return Rows(self._compiled, codes, limits).log_likelihood()
+        with Rows(self._compiled, codes, limits) as rows:
+            return rows.log_likelihood()
 
     def predict_proba(
         self,
@@ -242,9 +243,10 @@ class Network:
         memory_limit: float = MEMORY_LIMIT,
     ) -> Floats:
         """The target's posterior in each row, ignoring its own column. Options are as in `log_likelihood`."""
-        position, limits = self._model.position(target), Limits(tolerance, memory_limit, seed, threads).checked()
+        position, limits = self._model.position(target), Limits.checked(tolerance, memory_limit, seed, threads)
         codes = as_dataset(data, self._model.variables, unknown=unknown, absent=absent, ignore=[target]).codes
-        return Rows(self._compiled, codes, limits).posteriors(position)
+        with Rows(self._compiled, codes, limits) as rows:
+            return rows.posteriors(position)
 
     def predict(
         self,
@@ -283,9 +285,10 @@ class Network:
         The result's `estimated` marks the rows that were not filled exactly.
         """
         check_choice("method", method, ("joint", "marginal", "sample"))
-        limits = Limits(tolerance, memory_limit, seed, threads).checked()
+        limits = Limits.checked(tolerance, memory_limit, seed, threads)
         dataset = as_dataset(data, self._model.variables, unknown=unknown, absent=absent)
-        filled = Rows(self._compiled, dataset.codes, limits).imputed(method, dataset.weights)
+        with Rows(self._compiled, dataset.codes, limits) as rows:
+            filled = rows.imputed(method, dataset.weights)
         filled.numbers = {name: values for name, values in dataset.numbers.items() if not np.isnan(values).any()}
         return filled
 

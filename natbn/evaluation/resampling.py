@@ -188,7 +188,7 @@ def cross_validate(
     `tolerance` is as in `Network.log_likelihood`, and the other arguments are as in `bootstrap`.
     """
     folds, seed = check_whole("folds", folds, 2), check_whole("seed", seed)
-    Limits(tolerance).checked()
+    Limits.checked(tolerance)
     dataset = as_dataset(data, merge_large=True)
     if dataset is not data:
         warn_of_notes(dataset, 1)

@@ -26,23 +26,29 @@ class Limits(NamedTuple):
     seed: int | None = 0
     threads: int | None = None
 
-    def checked(self) -> Limits:
-        """The same limits, provided that they are valid. The defaults cost next to nothing."""
-        tolerance, memory_limit, seed, threads = self
-        if tolerance is not TOLERANCE and (
+    @classmethod
+    def checked(
+        cls, tolerance: float, memory_limit: float = MEMORY_LIMIT, seed: int | None = 0, threads: int | None = None
+    ) -> Limits:
+        """The limits, provided that they are valid. Defaults need no check, and a query may take microseconds."""
+        if tolerance is TOLERANCE and memory_limit is MEMORY_LIMIT and seed is _DEFAULTS.seed and threads is None:
+            return _DEFAULTS
+        if tolerance is not LOG_TOLERANCE and (
             isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not 0 <= float(tolerance) < inf
         ):
             raise NatbnError(f"tolerance is {tolerance!r}; it must be a finite number above 0, or 0 for exact answers")
-        if memory_limit is not MEMORY_LIMIT:
-            check_positive("memory_limit", memory_limit)
-        if seed is not None and (type(seed) is not int or seed < 0):
-            check_whole("seed", seed)
-        if threads is not None:
-            check_whole("threads", threads, 1)
-        return self
+        return cls(
+            tolerance,
+            memory_limit if memory_limit is MEMORY_LIMIT else check_positive("memory_limit", memory_limit),
+            seed if seed is None or seed is _DEFAULTS.seed else check_whole("seed", seed),
+            None if threads is None else check_whole("threads", threads, 1),
+        )
 
     @contextmanager
     def working(self) -> Iterator[tuple[int, Workers, Clock]]:
         """The key, threads and clock of a long job. The clock is left first, which stops the threads."""
         with Workers(self.threads) as workers, Clock(progress=None) as clock:
             yield random_key(self.seed), workers, clock
+
+
+_DEFAULTS = Limits()

@@ -75,8 +75,7 @@ class Posterior(Mapping[str, Marginal]):
         effective_samples: float | None = None,
         method: str = "exact",
     ) -> None:
-        self._variables, self._targets = compiled.model.variables, question.targets
-        self._states, self._choices = question.states, dict(question.choices)
+        self._variables, self._question = compiled.model.variables, question
         probabilities.setflags(write=False)
         self.probabilities, self.log_evidence = probabilities, log_evidence + question.log_scale
         self.standard_errors, self.log_evidence_error = errors, log_evidence_error
@@ -91,8 +90,12 @@ class Posterior(Mapping[str, Marginal]):
     def evidence(self) -> dict[str, Label | list[Label]]:
         """The states that were observed or set. Evidence of several states is a list."""
         variables = self._variables
-        several = {variables[at].name: [variables[at].states[s] for s in own] for at, own in self._choices.items()}
-        return several | {variables[at].name: variables[at].states[state] for at, state in self._states.items()}
+        several = {
+            variables[at].name: [variables[at].states[s] for s in own] for at, own in self._question.choices.items()
+        }
+        return several | {
+            variables[at].name: variables[at].states[state] for at, state in self._question.states.items()
+        }
 
     def standard_error(self, variable: str) -> Marginal:
         """A target's standard errors, by state. They are 0 if the answer is exact."""
@@ -101,7 +104,7 @@ class Posterior(Mapping[str, Marginal]):
 
     @cached_property
     def _places(self) -> dict[str, tuple[Variable, int]]:
-        targets, places, start = self._targets, {}, 0
+        targets, places, start = self._question.targets, {}, 0
         for variable in self._variables if targets is None else map(self._variables.__getitem__, targets):
             places[variable.name], start = (variable, start), start + len(variable)
         return places

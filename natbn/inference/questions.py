@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import islice
 from math import log
-from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -30,7 +29,7 @@ class Question(NamedTuple):
     log_scale: float
     """What that scaling took from the log evidence."""
     targets: tuple[int, ...] | None
-    choices: Mapping[int, list[int]] = MappingProxyType({})
+    choices: Mapping[int, list[int]] = {}
     """The evidence that names several states. It stands among the likelihoods too."""
 
     @property
@@ -57,6 +56,9 @@ def read_question(
                 f"{variable.name!r} is set to {variable.states[state]!r} and observed as "
                 f"{variable.states[states[position]]!r}; give it in do or in evidence alone"
             )
+    wanted = None if targets is None else _targets(model, targets)
+    if likelihoods is None and not choices:
+        return Question(states, frozenset(forced), {}, 0.0, wanted, choices)
     given = {at: np.bincount(own, minlength=len(model.variables[at])).astype(float) for at, own in choices.items()}
     for name, own in () if likelihoods is None else _items("likelihoods", likelihoods, "weights"):
         position = model.position(name)
@@ -72,7 +74,6 @@ def read_question(
         log_scale += log(scale)
         if position not in states:
             weights[position] = own / scale
-    wanted = None if targets is None else _targets(model, targets)
     return Question(states, frozenset(forced), weights, log_scale, wanted, choices)
 
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from hashlib import blake2b
+from collections.abc import Callable
+from functools import cached_property
 from math import inf
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from natbn.clock import Clock
 from natbn.data.dataset import Dataset
 from natbn.errors import ImpossibleEvidence, TooLarge
 from natbn.inference.compiled import Compiled
@@ -19,7 +20,7 @@ from natbn.inference.limits import Limits
 from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Question
 from natbn.inference.results import with_errors
-from natbn.inference.sampling import records_of
+from natbn.inference.sampling import random_key, records_of
 from natbn.parallel import Result, Workers
 from natbn_core.arrays import Codes, Floats
 
@@ -31,19 +32,21 @@ class Rows:
 
     def __init__(self, compiled: Compiled, codes: Codes, limits: Limits) -> None:
         self._compiled, self._codes, self._limits = compiled, codes, limits
+        self._workers, self._clock = Workers(limits.threads), Clock(progress=None)
+        self._batch = Batch(
+            compiled, codes, self._workers, limits.memory_limit, persist=limits.tolerance > 0, clock=self._clock
+        )
 
-    @contextmanager
-    def _batch(self) -> Iterator[Batch]:
-        limits = self._limits
-        with limits.working() as (self._key, self._workers, self._clock):
-            yield Batch(
-                self._compiled,
-                self._codes,
-                self._workers,
-                limits.memory_limit,
-                persist=limits.tolerance > 0,
-                clock=self._clock,
-            )
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._clock.__exit__()  # First, since that stops the threads.
+        self._workers.__exit__()
+
+    @cached_property
+    def _key(self) -> int:
+        return random_key(self._limits.seed)
 
     def log_likelihood(self) -> Floats:
         """As `Network.log_likelihood`."""
@@ -55,10 +58,12 @@ class Rows:
                 return -inf, 0.0
             return posterior.log_evidence, posterior.log_evidence_error
 
-        with self._batch() as batch:
-            logs, errors = batch.log_likelihood(), np.zeros(len(self._codes))
-            for rows, found in self._each(batch, answer):
-                logs[rows], errors[rows] = found
+        logs = self._batch.log_likelihood()
+        if not self._batch.refused:
+            return logs
+        errors = np.zeros(len(logs))
+        for rows, found in self._each(answer):
+            logs[rows], errors[rows] = found
         return with_errors(logs, errors if errors.any() else None)
 
     def posteriors(self, target: int) -> Floats:
@@ -67,42 +72,42 @@ class Rows:
         def answer(question: Question, key: int, workers: Workers) -> Posterior:
             return self._posterior(question._replace(targets=(target,)), key, workers)
 
-        with self._batch() as batch:
-            posteriors, errors = batch.posteriors(target), None
-            for rows, found in self._each(batch, answer):
-                posteriors[rows] = found.probabilities
-                if found.standard_errors is not None:
-                    errors = np.zeros(posteriors.shape) if errors is None else errors
-                    errors[rows] = found.standard_errors
+        posteriors, errors = self._batch.posteriors(target), None
+        for rows, found in self._each(answer):
+            posteriors[rows] = found.probabilities
+            if found.standard_errors is not None:
+                errors = np.zeros(posteriors.shape) if errors is None else errors
+                errors[rows] = found.standard_errors
         return with_errors(posteriors, errors)
 
     def imputed(self, method: str, weights: Floats | None) -> Dataset:
         """As `Network.impute`."""
         estimated = np.zeros(len(self._codes), bool)
         answer = {"joint": self._explanation, "marginal": self._modes, "sample": self._draws}[method]
-        with self._batch() as batch:
-            codes = batch.imputed(method, self._key)
-            for rows, (states, exact) in self._each(batch, answer, counted=True):
-                codes[rows], estimated[rows] = np.where(codes[rows] < 0, states, codes[rows]), not exact
+        codes = self._batch.imputed(method, self._key)
+        for rows, (states, exact) in self._each(answer, counted=True):
+            codes[rows], estimated[rows] = np.where(codes[rows] < 0, states, codes[rows]), not exact
         return records_of(self._compiled, codes, estimated if estimated.any() else None, weights)
 
-    def _each(
-        self, batch: Batch, answer: Callable[..., Result], *, counted: bool = False
-    ) -> list[tuple[list[int], Result]]:
+    def _each(self, answer: Callable[..., Result], *, counted: bool = False) -> list[tuple[list[int], Result]]:
         """The rows that the batch left, equal ones together, with their answers. No other row affects one's answer."""
-        groups: dict[bytes, list[int]] = {}
-        for row in np.flatnonzero(np.isnan(batch.totals)).tolist():
-            groups.setdefault(batch.codes[row].tobytes(), []).append(row)
+        if not self._batch.refused:
+            return []
+        from hashlib import blake2b
+
+        key, groups = self._key, dict[bytes, list[int]]()
+        for row in np.flatnonzero(np.isnan(self._batch.totals)).tolist():
+            groups.setdefault(self._batch.codes[row].tobytes(), []).append(row)
         # Each of a few rows gets all threads. Many rows get one each.
         shared, done = len(groups) < 2 * self._workers.count, iter(range(len(groups)))
 
         def solve(group: tuple[bytes, list[int]]) -> tuple[list[int], Result]:
             cells, rows = group
-            states = {at: state for at, state in enumerate(batch.codes[rows[0]].tolist()) if state >= 0}
-            key = self._key ^ int.from_bytes(blake2b(cells, digest_size=8).digest())
+            states = {at: state for at, state in enumerate(self._batch.codes[rows[0]].tolist()) if state >= 0}
+            own = key ^ int.from_bytes(blake2b(cells, digest_size=8).digest())
             self._clock.check()
             self._clock.topic = f"row {next(done) + 1:,} of {len(groups):,} that need more than a small tree"
-            arguments = Question(states, frozenset(), {}, 0.0, None), key, self._workers if shared else Workers(1)
+            arguments = Question(states, frozenset(), {}, 0.0, None), own, self._workers if shared else Workers(1)
             try:
                 return rows, answer(*arguments, len(rows)) if counted else answer(*arguments)
             except ImpossibleEvidence:

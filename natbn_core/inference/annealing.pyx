@@ -12,7 +12,7 @@ from natbn_core.common.arena cimport Arena, release, take
 from natbn_core.common.codes cimport code_t
 from natbn_core.common.splitmix cimport random_bits, random_fraction
 from natbn_core.inference.chains cimport Chains, jump, make_chains, measure, refresh, sweep
-from natbn_core.inference.packed cimport Columns, code_at, columns_of, set_code
+from natbn_core.inference.packed cimport Columns, Net, code_at, columns_of, set_code
 from natbn_core.inference.particles cimport resample, rescale
 from natbn_core.inference.sites cimport WIDTH, Layout, Site, Sites
 
@@ -130,7 +130,7 @@ cdef int check_moves(const Layout* layout, const int[::1] moves) except -1:
 def anneal(Sites sites not None, const code_t[::1, :] starts not None, double[::1] heats not None,
            const int[::1] moves not None, uint64_t key, code_t[::1, :] codes not None, double[::1] logs not None,
            double[::1] marginals not None, double spread=0):
-    """Run one island of chains from the `ISLAND` rows of `starts`, which are draws from the prior with the evidence set.
+    """Run one island of chains from the `ISLAND` rows of `starts`: draws from the prior, with the evidence set.
 
     After the `heats`, which end in 1, each sweep writes `ISLAND` rows of `codes` and their weights' `logs`. The mean of
     the sweeps' conditionals goes to `marginals`. Given a `spread`, choose the heats, and return how many it took.
@@ -141,7 +141,8 @@ def anneal(Sites sites not None, const code_t[::1, :] starts not None, double[::
     cdef Columns out = columns_of[code_t](sites.layout.net, codes, 0, 0, False)
     cdef Py_ssize_t at, sweeps = len(codes) // WIDTH
     cdef double log_scale
-    if len(logs) != len(codes) or len(logs) % WIDTH or len(marginals) != sites.layout.net.first_state[sites.layout.net.n]:
+    cdef const Net* net = sites.layout.net
+    if len(logs) != len(codes) or len(logs) % WIDTH or len(marginals) != net.first_state[net.n]:
         raise ValueError("the weights or marginals have the wrong length")
     if not len(heats) or heats[len(heats) - 1] != 1:
         raise ValueError("the last heat must be 1")

@@ -6,7 +6,7 @@ falls furthest short of its bound under the guess, which in diagnosis is a findi
 """
 
 cimport cython
-from libc.math cimport INFINITY, log
+from libc.math cimport log
 
 from natbn_core.common.arena cimport Arena, release, take, take_doubles, take_ints
 from natbn_core.inference.alignment cimport find_above, rejoin
@@ -194,7 +194,8 @@ cdef class Branching:
         self.packed, self.log_best, self.found = packed, log_best, take_ints(arena, net.n, 0)
         self.branches = <Branch*>take(arena, net.n, sizeof(Branch))
         search.net, search.ignored, search.trees = net, ignored, <Tree*>take(arena, net.n, sizeof(Tree))
-        search.likelihoods, search.usual = <const double**>take(arena, net.n, sizeof(double*)), take_ints(arena, net.n, 0)
+        search.likelihoods = <const double**>take(arena, net.n, sizeof(double*))
+        search.usual = take_ints(arena, net.n, 0)
         for child in range(net.n):
             tree, ignored[child], search.likelihoods[child] = &search.trees[child], child in intervened, NULL
             tree.nat = net.families[child].nat

@@ -10,9 +10,8 @@ cdef struct Chains:
     double chill  # The power of the whole probability. Above 1, chains settle into modes.
     int* states  # (variables, WIDTH)
     const unsigned char* free  # (sites, WIDTH): whether a cell may move. NULL if all may.
-    int* cells  # For each table, each lane's cell.
-    double* values  # For each NAT, each node's distribution.
-    double* slopes  # (2, most levels + 1, WIDTH)
+    int* cells  # For each table, each lane's cell. For each NAT, the length and the nodes of its trail.
+    double* values  # For each NAT, each node's distribution, then the slopes of each node on its trail.
     double* logs  # (most states, WIDTH): a site's conditional, as it is worked out.
     double* mantissas  # (2, most states, WIDTH): its products over NATs, untempered and tempered.
     uint64_t* exponents  # The same shape.

@@ -80,7 +80,9 @@ cdef void refresh_terms_body "refresh_terms_body"(void* pointer) noexcept nogil:
                 read_leaf(chains, term, node)
             else:
                 read_gate(chains, term, node)
-        if term.nat.n_nodes == 0:
+        if term.nat.n_nodes:
+            chains.cells[term.trail] = 0
+        else:
             cells = <int*>memset(chains.cells + term.place, 0, WIDTH * sizeof(int))
             for member in net.families[term.child].members[:net.families[term.child].n_parents + 1]:
                 states, size = states_of(chains, member), net.sizes[member]
@@ -93,29 +95,41 @@ cdef void refresh(Chains* chains) noexcept nogil:
     refresh_terms(chains)
 
 
-cdef inline const double* leaf_slopes(const Chains* chains, const Term* term, int leaf) noexcept nogil:
-    """The probability of the effect's state, for each level that a leaf could give."""
-    cdef int levels = term.nat.levels, state, lane, node = term.nat.n_nodes - 1, below, beside
+cdef inline void start_trail(const Chains* chains, const Term* term) noexcept nogil:
+    cdef int levels = term.nat.levels, state, lane
     cdef const int* states = states_of(chains, term.child)
-    cdef double* above = chains.slopes
-    cdef double* slopes = chains.slopes + (levels + 1) * WIDTH
-    cdef const Node* gate
+    cdef Doubles slopes = values_of(chains, term, term.nat.n_nodes)
     for state in range(levels):
         for lane in range(WIDTH):
-            above[term.nat.level_of[state] * WIDTH + lane] = 1.0 if states[lane] == state else 0.0
+            slopes[term.nat.level_of[state] * WIDTH + lane] = 1.0 if states[lane] == state else 0.0
     for lane in range(WIDTH):
-        above[levels * WIDTH + lane] = above[lane]
-    while node != leaf:
-        below, gate = leaf, &term.nat.nodes[node]
-        while term.above[below] != node:
-            below = term.above[below]
-        beside = gate.left + gate.right - below
+        slopes[levels * WIDTH + lane] = slopes[lane]
+
+
+cdef inline const double* leaf_slopes(const Chains* chains, const Term* term, int leaf) noexcept nogil:
+    """The probability of the effect's state, for each level that a leaf could give.
+
+    The trail from the root to the last leaf keeps its slopes, so the next leaf takes two steps on average.
+    """
+    cdef int* trail = chains.cells + term.trail + 1
+    cdef int* length = chains.cells + term.trail
+    cdef int levels = term.nat.levels, node = leaf, depth = term.depths[leaf]
+    cdef const Node* gate
+    cdef const double* beside
+    cdef double* above
+    while depth >= 0 and (depth >= length[0] or trail[depth] != node):
+        trail[depth], node, depth = node, term.above[node], depth - 1
+    if depth < 0:
+        start_trail(chains, term)
+    for depth in range(max(depth, 0), term.depths[leaf]):
+        gate, above = &term.nat.nodes[trail[depth]], values_of(chains, term, term.nat.n_nodes + depth)
+        beside = values_of(chains, term, gate.left + gate.right - trail[depth + 1])
         if levels == 2:
-            gate_slopes(Shape(2, WIDTH, WIDTH, False), gate.direct, above, values_of(chains, term, beside), slopes)
+            gate_slopes(Shape(2, WIDTH, WIDTH, False), gate.direct, above, beside, above + 3 * WIDTH)
         else:
-            gate_slopes(Shape(levels, WIDTH, WIDTH, False), gate.direct, above, values_of(chains, term, beside), slopes)
-        node, above, slopes = below, slopes, above
-    return above
+            gate_slopes(Shape(levels, WIDTH, WIDTH, False), gate.direct, above, beside, above + (levels + 1) * WIDTH)
+    length[0] = term.depths[leaf] + 1
+    return values_of(chains, term, term.nat.n_nodes + term.depths[leaf])
 
 
 cdef inline void multiply(const Chains* chains, const Term* term, int state, const double* chances) noexcept nogil:
@@ -207,6 +221,7 @@ cdef inline void weigh_site(const Chains* chains, const Site* site) noexcept nog
 cdef inline void move_site(const Chains* chains, const Site* site, const int* chosen) noexcept nogil:
     cdef int* states = states_of(chains, site.variable)
     cdef int[WIDTH] steps
+    cdef int* trail
     cdef int lane, node, moved = 0
     cdef Touch touch
     for lane in range(WIDTH):
@@ -216,7 +231,11 @@ cdef inline void move_site(const Chains* chains, const Site* site, const int* ch
         if touch.term.nat.n_nodes == 0:
             for lane in range(WIDTH):
                 chains.cells[touch.term.place + lane] += steps[lane] * touch.at
-        elif touch.at >= 0:
+            continue
+        trail = chains.cells + touch.term.trail
+        if touch.at < 0 or trail[trail[0]] != touch.at:  # Only the slopes above this very leaf still hold.
+            trail[0] = 0
+        if touch.at >= 0:
             read_leaf(chains, touch.term, touch.at)
             node = touch.term.above[touch.at]
             while node >= 0:
@@ -353,7 +372,6 @@ cdef int make_chains(Chains* chains, const Layout* layout, Arena* arena) except 
     chains.layout, chains.heat, chains.chill = layout, 1, 1
     chains.states, chains.cells = take_ints(arena, <size_t>layout.net.n * WIDTH, 0), take_ints(arena, layout.n_cells, 0)
     chains.values = take_lines(arena, layout.n_values)
-    chains.slopes = take_lines(arena, 2 * (layout.most_levels + 1) * WIDTH)
     chains.logs = take_lines(arena, layout.most_states * WIDTH)
     chains.mantissas = take_lines(arena, 2 * layout.most_states * WIDTH)
     chains.exponents = <uint64_t*>take_lines(arena, 2 * layout.most_states * WIDTH)

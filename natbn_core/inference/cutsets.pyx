@@ -30,7 +30,7 @@ def survey_tree(JunctionTree tree not None):
 def sum_cases(JunctionTree tree not None, dict states not None, dict likelihoods, const int[::1] cutset not None,
               const int[:, ::1] cases not None, double floor, double[::1] logs not None, double[::1] marginals,
               bint maximise=False):
-    """Write the log-probability of the evidence with each case: a row of states for the cutset, which `states` holds too.
+    """Write the log-probability of the evidence with each case: a row of states for the observed `cutset`.
 
     `marginals` gets the sum of the posteriors of the cases above the log-probability `floor`, each weighted by its
     probability over the highest. Returns that highest logarithm. A split tree gives upper bounds, and no marginals.
@@ -44,8 +44,10 @@ def sum_cases(JunctionTree tree not None, dict states not None, dict likelihoods
         _holder = tree.start(&run, states, likelihoods, &arena, marginals is None)
         run.maximise = maximise
         cells = run.net.first_state[run.net.n]
-        if cases.shape[1] != len(cutset) or len(logs) != len(cases) or (marginals is not None and len(marginals) != cells):
-            raise ValueError("the cases, logarithms or marginals have the wrong length")
+        if cases.shape[1] != len(cutset) or len(logs) != len(cases):
+            raise ValueError("the cases or logarithms have the wrong length")
+        if marginals is not None and len(marginals) != cells:
+            raise ValueError("the marginals have the wrong length")
         for at in range(len(cutset)):
             if cutset[at] not in states or tree.effects[cutset[at]] >= 0:
                 raise ValueError("a variable of the cutset has no state, or a planned one")

@@ -11,7 +11,7 @@ cdef struct Problem:  # Some variables to sum out of the product of some familie
     int* joint  # Hidden variables whose joint posterior is wanted.
     int* queue  # An order to try first, for some hidden variables, as vertices.
     int n_queued, n_hidden, n_children, n_joint
-    const int* states  # By variable. If given, NATs are cut for the states of their observed effects. May be NULL.
+    const int* states  # By variable. Unless NULL, NATs are cut for their effects' states, and may be aligned.
     int variant  # Unless it is 0, the search runs other trials than its usual ones.
     bint forward  # Whether to eliminate children before their parents, and search no further.
     bint gate_variables  # Whether NATs may be cut.

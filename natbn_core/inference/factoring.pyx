@@ -15,7 +15,7 @@ cdef enum:
     FORWARD_GRAIN = 128
     MOST_TRIALS = 400
     HOPELESS = 1000  # So many times past the limit, further trials are not worth making.
-    NEAR_MISS = 32  # Further past it than this, they get less effort in proportion.
+    NEAR_MISS = 4  # Further past it than this, they get less effort in proportion.
     WIDE = 8  # Causes. Gates are aligned only if one has so many.
     ALIGN_FROM = 8  # Times the first trial's work. A cheaper tree does not repay the try.
     CELLS_A_LOOKUP = 3  # A trial's look-up takes as long as propagation does for so many cells.
@@ -198,6 +198,7 @@ cdef int run_trials(const Problem* problem, Factoring* best, Arena* arena, Arena
         bound = 1e30
     for child in problem.children[:problem.n_children if problem.gate_variables else 0]:
         n_kinds = GRAINS if problem.net.families[child].nat.n_nodes else n_kinds
+    cdef bint aligns = n_kinds > 1 and problem.states != NULL
     for number in range(MOST_TRIALS):
         kind = number % n_kinds if number < 3 * n_kinds else best_kind
         if number < n_kinds:
@@ -216,7 +217,7 @@ cdef int run_trials(const Problem* problem, Factoring* best, Arena* arena, Arena
             queued = kinds[kind]
             queued.scopes.queue, queued.scopes.n_queued = problem.queue, problem.n_queued
             bound = best.cells if try_queue(queued, bound, best, arena) else bound
-        if number == 0 and n_kinds > 1 and best.cells > min(ALIGN_FROM * work, problem.limit):
+        if number == 0 and aligns and best.cells > min(ALIGN_FROM * work, problem.limit):
             bound = best.cells if try_aligned(problem, bound, best, arena, scratch) else bound
         worth = min(best.cells, problem.limit)
         if number >= 3 * n_kinds and best.cells > NEAR_MISS * problem.limit:

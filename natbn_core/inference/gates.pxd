@@ -45,6 +45,17 @@ cdef inline void gate_slopes(Shape shape, bint direct, const double* above, cons
     cdef size_t lane, row, none = <size_t>shape.levels * shape.width
     cdef bint logs = shape.logs
     cdef int step
+    cdef size_t low = step_row(shape, direct, 0), high = step_row(shape, direct, 1)
+    cdef double overruled
+    if shape.levels == 2 and not logs:  # The same in one pass, which is twice as fast.
+        for lane in range(<size_t>shape.used):
+            overruled = above[high + lane] * beside[high + lane]
+            slopes[low + lane] = above[low + lane] * (beside[none + lane] + beside[low + lane]) + overruled
+            slopes[high + lane] = above[high + lane] * (beside[none + lane] + beside[low + lane]) + overruled
+            slopes[none + lane] = (
+                above[none + lane] * beside[none + lane] + above[low + lane] * beside[low + lane] + overruled
+            )
+        return
     for lane in range(<size_t>shape.used):
         sums[lane] = beside[none + lane]
     for step in range(shape.levels):

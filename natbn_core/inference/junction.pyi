@@ -15,7 +15,7 @@ class JunctionTree:
         effort: float,
         joint: Collection[int] = (),
         gate_variables: bool = True,
-        effects: Iterable[tuple[int, int]] = (),
+        effects: Iterable[tuple[int, int]] | None = None,
         split: bool = False,
         order: Sequence[int] = (),
         forward: bool = False,

@@ -33,14 +33,15 @@ cdef class JunctionTree:
 
     The `intervened` variables are observed and lose their families. Past `limit` cells, only the cost is known.
     So it is with an `effort` of 0, which asks for a quick estimate. A tree planned for the states of some `effects`
-    of NATs is smaller, and serves those states alone. With `split`, buckets are split until the tree fits the limit
-    (Dechter and Rish, "Mini-Buckets"). It then serves only for bounds, or as a `Proposal`. An elimination `order` of variables is
-    tried beside the search's own. A split tree that goes `forward` draws parents before their children.
-    Each `variant` searches among other orders.
+    of NATs is smaller, and serves those states alone. An `order` of elimination is tried beside the search's own, and
+    each `variant` searches among other orders.
+
+    With `split`, buckets are split until the tree fits the limit (Dechter and Rish, "Mini-Buckets"). It then serves
+    only for bounds, or as a `Proposal`. One that goes `forward` draws parents before their children.
     """
 
     def __cinit__(self, Packed packed not None, targets, observed, intervened, double limit, double effort,
-                  joint=(), bint gate_variables=True, effects=(), bint split=False, order=(),
+                  joint=(), bint gate_variables=True, effects=None, bint split=False, order=(),
                   bint forward=False, unsigned short variant=0):
         cdef const Net* net = &packed.net
         cdef Problem* problem = &self.problem
@@ -51,8 +52,9 @@ cdef class JunctionTree:
         for role, variables in (HIDDEN, targets), (HIDDEN, joint), (OBSERVED, observed), (SET, intervened):
             for variable in variables:
                 self.roles[checked(net, variable)] = role
-        problem.states = self.effects = take_ints(&self.arena, net.n, -1)
-        for variable, state in effects:
+        self.effects = take_ints(&self.arena, net.n, -1)
+        problem.states = <int*>NULL if effects is None else self.effects
+        for variable, state in effects or ():
             if self.roles[checked(net, variable)] != OBSERVED or not 0 <= state < net.sizes[variable]:
                 raise ValueError("an effect is not observed, or its state is out of range")
             self.effects[variable] = state
@@ -111,7 +113,9 @@ cdef class JunctionTree:
         search(problem, &plan.factoring, &self.arena)
         if plan.factoring.cells <= problem.limit:
             problem.bound = 0
-        if problem.effort == 0 or not (plan.factoring.cells <= problem.limit or (problem.bound and plan.factoring.order)):
+        elif not problem.bound or plan.factoring.order == NULL:
+            return 0
+        if problem.effort == 0:
             return 0
         make_lanes(&lanes, problem.net.most_nodes, problem.net.most_levels, scratch)
         build(problem, plan, &lanes, &self.steps)

@@ -78,11 +78,14 @@ cdef inline void draw_table(const Job* job, int child, short* drawn) noexcept no
 cdef inline void draw_leaf(const Job* job, const Family* family, int leaf, short* drawn) noexcept nogil:
     cdef Node node = family.nat.nodes[leaf]
     cdef int[BLOCK] rows
-    cdef int at, levels = family.nat.levels, count = job.stop - job.start
+    cdef int at, active = 0, levels = family.nat.levels, count = job.stop - job.start
     for at in range(count):
         rows[at] = state_at(job, at, node.variable) * levels if node.variable >= 0 else 0
-    draw(job, <uint64_t>(leaf + 1) << 32 | family.nat.output,
-         job.bounds + family.start + <size_t>node.first_row * levels, levels, rows, drawn)
+    for at in range(count):
+        active |= rows[at] != node.inactive * levels
+    if active:  # A rare cause is often in no row of a block.
+        draw(job, <uint64_t>(leaf + 1) << 32 | family.nat.output,
+             job.bounds + family.start + <size_t>node.first_row * levels, levels, rows, drawn)
     for at in range(count):
         drawn[at] = -1 if rows[at] == node.inactive * levels else drawn[at]
 

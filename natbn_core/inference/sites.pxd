@@ -14,7 +14,9 @@ cdef struct Term:  # A family, as a factor of the chains' probability.
     const double* logs  # Of a table.
     Piece nat  # With its gates balanced, so that a cause is few steps from the root.
     int* above  # By node: the gate that it feeds, or -1.
-    size_t place  # Of a table's cells in the lanes, or of a NAT's values.
+    int* depths  # By node.
+    size_t place  # Of a table's cells in the lanes, or of a NAT's values, which its slopes follow.
+    size_t trail  # Of a NAT's trail among the cells.
 
 
 cdef struct Touch:  # A variable's place in a term.
@@ -30,7 +32,7 @@ cdef struct Site:
 
 cdef struct Layout:  # What all chains of one question share.
     const Net* net
-    int n_sites, n_terms, most_states, most_levels
+    int n_sites, n_terms, most_states
     Site* sites  # The variables that move, parents first.
     int* site_of  # By variable, or -1.
     Term* terms

@@ -32,7 +32,8 @@ cdef class Sites:
         if not all([0 <= at < net.n for at in [*everyone, *(states or ()), *(likelihoods or ())]]):
             raise ValueError("a variable is out of range")
         self.packed, self.logs, layout.net, layout.most_states = packed, logs, net, 1
-        layout.sites, layout.site_of = <Site*>take(&self.arena, len(hidden), sizeof(Site)), take_ints(&self.arena, net.n, -1)
+        layout.sites = <Site*>take(&self.arena, len(hidden), sizeof(Site))
+        layout.site_of = take_ints(&self.arena, net.n, -1)
         layout.terms = <Term*>take(&self.arena, len(everyone), sizeof(Term))
         for variable in hidden:
             layout.sites[layout.n_sites] = Site(variable, net.sizes[variable], 0, NULL, NULL)
@@ -81,6 +82,7 @@ cdef class Sites:
         cdef Layout* layout = &self.layout
         cdef const Family* family = &layout.net.families[child]
         cdef Term* term = &layout.terms[layout.n_terms]
+        cdef int node, deepest
         term.child, term.tempered, term.logs, term.nat = child, tempered, &self.logs[family.start], family.nat
         if family.nat.n_nodes == 0:
             term.place, layout.n_cells = layout.n_cells, layout.n_cells + WIDTH
@@ -89,8 +91,12 @@ cdef class Sites:
         else:
             rejoin(&family.nat, ranks, True, &term.nat, &self.arena)
             term.above, term.place = find_above(&term.nat, &self.arena), layout.n_values
-            layout.n_values += <size_t>term.nat.n_nodes * (term.nat.levels + 1) * WIDTH
-            layout.most_levels = max(layout.most_levels, term.nat.levels)
+            term.depths, term.trail, deepest = take_ints(&self.arena, term.nat.n_nodes, 0), layout.n_cells, 0
+            for node in reversed(range(term.nat.n_nodes - 1)):
+                term.depths[node] = term.depths[term.above[node]] + 1
+                deepest = max(deepest, term.depths[node])
+            layout.n_values += <size_t>(term.nat.n_nodes + deepest + 1) * (term.nat.levels + 1) * WIDTH
+            layout.n_cells += deepest + 2
         layout.n_terms += 1
         return 0
 
@@ -102,7 +108,8 @@ cdef class Sites:
         for node in nat.nodes[:nat.n_nodes]:
             if node.left < 0 and (node.variable < 0 or self.layout.site_of[node.variable] < 0):
                 state = 0 if node.variable < 0 else max(states[node.variable], 0)
-                self.layout.constant += 0 if state == node.inactive else log(column[(node.first_row + state) * nat.levels])
+                if state != node.inactive:
+                    self.layout.constant += log(column[(node.first_row + state) * nat.levels])
             elif node.left < 0:
                 likelihood = self.likelihood_of(node.variable)
                 for state in range(self.layout.net.sizes[node.variable]):

@@ -46,7 +46,7 @@ cdef void add_up_body "add_up_body"(void* pointer) noexcept nogil:
 
 def tally(Packed packed not None, const code_t[::1, :] codes not None, const double[::1] weights not None,
           const int[::1] targets not None, double[:, ::1] sums not None):
-    """Each row of `sums` gets the weight of each state of the targets, end to end, in an equal run of the codes' rows."""
+    """Each row of `sums` gets the weights of the targets' states, end to end, in an equal run of the codes' rows."""
     cdef Job job
     cdef Py_ssize_t at, island, cells = 0
     job.columns = columns_of[code_t](&packed.net, codes, 0, len(codes), packed.net.most_states > FEW_STATES)

@@ -13,7 +13,7 @@ from natbn_core.arrays import Codes, Floats, Ints
 from natbn_core.inference.annealing import ISLAND, anneal, redraw
 from natbn_core.inference.sites import Sites
 
-_SITE_COST = 0.4  # Nanoseconds for each unit of `Sites.work`.
+SITE_COST = 0.4  # Nanoseconds for each unit of `Sites.work`.
 _MOST_HEATS, _LEAST_SWEEPS, _MOST_SWEEPS = 2000, 8, 64
 _MOST_SLOW, _MOST_JUMPS, _LONGEST_JUMP = 64, 48, 6
 _LAG = 2  # Sweeps, within which a variable that is not slow has half forgotten its state.
@@ -44,7 +44,7 @@ class Annealing:
         count = self._island(heats, key, 0, spread)[0]
         self._heats, self._sweeps = heats[:count], min(max(count, _LEAST_SWEEPS), _MOST_SWEEPS)
         self.rows = ISLAND * self._sweeps
-        self.cost = ISLAND * (1.5 * count + self._sweeps) * _SITE_COST * sites.work(jumps)
+        self.cost = ISLAND * (1.5 * count + self._sweeps) * SITE_COST * sites.work(jumps)
 
     def _island(self, heats: Floats, key: int, sweeps: int, spread: float = 0) -> tuple[int, Draws]:
         task = self._task

@@ -9,6 +9,7 @@ import numpy as np
 
 from natbn.clock import Clock
 from natbn.errors import TooLarge
+from natbn.inference.approximate.chains import SITE_COST, sites_of
 from natbn.inference.approximate.conditioning import CutsetSearch
 from natbn.inference.approximate.importance import TreeSampler
 from natbn.inference.approximate.task import LEAST_CELLS, Task
@@ -21,8 +22,9 @@ from natbn_core.inference.branching import Branching
 from natbn_core.inference.junction import JunctionTree
 from natbn_core.inference.sites import Sites
 
-_SWEEPS = 12  # Of warming to the evidence, and as many again of cooling, in the first round.
+_SWEEPS = 12  # Of warming to the evidence, and half as many of cooling, in the first round.
 _MOST_ROUNDS = 5
+_CHILL = 8  # The highest power of the probability, before each variable simply takes its best state.
 _SLICE = 2e7  # Work between looks at the clock.
 _TREE_CELLS = 2**18
 
@@ -38,11 +40,11 @@ class Found(NamedTuple):
 def explain(task: Task, budget: float, key: int, workers: Workers, clock: Clock) -> Found:
     """The best explanation that about `budget` nanoseconds of each search find. The task must want every variable."""
     best = _local_search(task, budget, key, workers, clock)
-    best = _branch(task, best, budget / 20, clock)
+    best = _branch(task, best, budget / 40, clock)
     if not best.exact:
         best = _condition(task, best, budget, workers, clock)
     if not best.exact:
-        best = _branch(task, best, budget, clock)
+        best = _branch(task, best, budget / 4, clock)
     if best.log_probability > -inf:
         return best
     if best.exact:
@@ -63,34 +65,34 @@ def _local_search(task: Task, budget: float, key: int, workers: Workers, clock: 
     """Simulated annealing, twice as slow in each round. Half of the chains start from a tree's draws."""
     compiled, question, hidden = task.compiled, task.question, [*task.inner.tolist(), *task.outer.tolist()]
     sites = Sites(compiled.packed, compiled.logs, hidden, task.observed, question.states, question.likelihoods)
-    tree, rng = task.tree(LEAST_CELLS, 1), np.random.default_rng(key)
+    inner, tree, rng = sites_of(task), task.tree(LEAST_CELLS, 1), np.random.default_rng(key)
     sampler, given = TreeSampler(task, tree, 0.9, 8) if tree.built else None, task.blank(ISLAND)
     given[:, hidden] = -1
 
-    def cooled(job: tuple[int, bool, int]) -> Found:
-        sweeps, from_tree, own = job
-        codes, rising = task.blank(ISLAND), np.linspace(0, 1, sweeps + 1)[1:]
-        heats, chills = (
-            np.append(rising**2, np.ones(sweeps + 2)),
-            np.concatenate([np.ones(sweeps), 8**rising, [1e9] * 2]),
-        )
-        if sampler and from_tree:
-            drawn = sampler.draw(1, own)
-            codes[:], heats, chills = drawn.codes[np.argsort(-drawn.logs)[:ISLAND]], heats[sweeps:], chills[sweeps:]
-        task.forward(task.forward(codes, task.inner[: 0 if sampler and from_tree else None], own), task.outer, own)
-        for start in range(0, len(heats), _SWEEPS):
+    def sweep(which: Sites, codes: Codes, powers: list[tuple[float, float]], key: int) -> None:
+        for start in range(0, len(powers), _SWEEPS):
             clock.check()
-            powers = np.stack([heats, chills], axis=1)[start : start + _SWEEPS]
-            redraw(sites, codes, given, 0, ISLAND, powers, own ^ (start + 1))
+            redraw(which, codes, given, 0, ISLAND, np.array(powers[start : start + _SWEEPS]), key ^ (start + 1))
+
+    def cooled(job: tuple[int, bool, int]) -> Found:
+        sweeps, from_tree, key = job
+        codes, rising = task.blank(ISLAND), np.linspace(0, 1, sweeps + 1)[1:].tolist()
+        if sampler and from_tree:
+            drawn = sampler.draw(1, key)
+            codes[:] = drawn.codes[np.argsort(-drawn.logs, kind="stable")[:ISLAND]]
+        else:
+            sweep(inner, task.forward(codes, task.inner, key), [(share**2, 1) for share in rising], key)
+        chills = [_CHILL**share for share in rising[1::2]] + [1e9] * 2
+        sweep(sites, task.forward(codes, task.outer, key), [(1, chill) for chill in chills], key >> 1)
         return _best_of(task, codes)
 
-    best, cost = Found([], -inf), 0.4 * ISLAND * sites.work(np.zeros(0, np.int32))
+    best, cost = Found([], -inf), SITE_COST * ISLAND * sites.work(np.zeros(0, np.int32))
     for sweeps in (_SWEEPS << turn for turn in range(_MOST_ROUNDS)):
         clock.show(f"looking for an explanation: log-probability {best.log_probability:.6g}")
         found = workers.map(cooled, [(sweeps, from_tree, int(rng.integers(2**63))) for from_tree in (False, True)])
         last, best = best, max([best, *found], key=lambda own: own.log_probability)
         settled = min(own.log_probability for own in [last, *found]) > best.log_probability - 1e-9
-        if settled or 12 * sweeps * cost > budget:
+        if settled or 8 * sweeps * cost > budget:
             break
     return best
 

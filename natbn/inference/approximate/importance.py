@@ -17,12 +17,12 @@ _STEP_COST = 1.5
 class Weighting:
     """Likelihood weighting (Fung and Chang, "Weighing and Integrating Evidence")."""
 
-    name, rows, bias = "likelihood weighting", 256, 0.0
+    name, rows, bias = "likelihood weighting", 128, 0.0
 
     def __init__(self, task: Task) -> None:
         compiled, states = task.compiled, task.question.states
         self._task, self._observed = task, np.array(task.observed, np.int32)
-        self.cost = self.rows * (10 + task.row_cost(task.inner) + 3 * task.row_cost(task.observed))
+        self.cost = self.rows * (10 + task.row_cost(task.inner) + 4 * task.row_cost(task.observed))
         parents, hidden = compiled.model.parents, set(task.inner.tolist())
         varies = np.array([not hidden.isdisjoint(parents[child]) for child in task.observed], bool)
         most = compiled.ranges[1][[compiled.first_state[child] + states[child] for child in task.observed]]

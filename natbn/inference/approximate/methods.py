@@ -22,7 +22,7 @@ from natbn_core.arrays import Codes
 from natbn_core.inference.junction import JunctionTree
 
 _TRUSTS = 1.0, 0.85  # Of two trees' messages.
-_FORWARD_ROUNDS, _ROUNDS = 8, 20  # Of messages. Those of a forward tree settle sooner.
+_FORWARD_ROUNDS, _ROUNDS = 6, 20  # Of messages. Those of a forward tree settle sooner.
 _VARIANTS = 6  # Orders that are tried where the first have failed. The best is some times as efficient as the median.
 _SPREADS = 0.7, 0.5  # Of two samplers' steps of heat.
 _PILOT_ROWS = 2e4  # Building two small trees and trying them takes as long as sampling so many rows.
@@ -75,7 +75,9 @@ class _Methods:
         if not len(task.inner):
             return
         rough, per_row = task.rough, task.row_cost([*task.inner, *task.observed])
-        small, cells = _PILOT_ROWS * per_row + 1e6, max(LEAST_CELLS, _CELLS_A_ROW * per_row)
+        values = task.compiled.packed.values
+        tables = sum(values[child].size for child in [*task.inner.tolist(), *task.observed])
+        small, cells = _PILOT_ROWS * per_row + 1e6, max(LEAST_CELLS, _CELLS_A_ROW * per_row + 4 * tables)
         if rough:
             yield Offer(5 * small, partial(self._conditioning, _CACHED_CELLS, 1e9), True)
         yield Offer(small, partial(self._trees, cells, forward=True))

@@ -27,6 +27,7 @@ _PILOT, _LEAST_EFFECTIVE = 16, 10  # Islands.
 _GROWTH = 4  # The most that one round multiplies a sampler's islands by, before its errors are looked at again.
 _CLASH = 4.5  # Standard errors.
 _EVEN = 0.6  # The least share of its islands that a sampler's must be worth, where families are nearly deterministic.
+_WORTH = 3  # An offer is taken if finishing without it would cost so many times as much.
 _STRIKING = 10  # Times a probability. An unbiased estimate passes that in at most one run in so many.
 _TASK_COST, _TASK_CELLS = 2e6, 2**22
 
@@ -106,6 +107,7 @@ class Race:
         self.winners: list[Runner] = []
         self.keys = _keys(key)
         self.left = BUDGET * min(10, max(1, 0.01 / goal.tolerance))
+        self.left += 10 * (goal.samples or 0) * (wanted.cost + task.row_cost([*task.inner, *task.observed]) + 10)
         # Three standard errors would leave one of some hundred numbers past the tolerance more often than not.
         self._margin = max(4, sqrt(2 * log(1 + 150 * wanted.size)))
 
@@ -114,7 +116,7 @@ class Race:
         offer = next(offers, None)
         while True:
             course = self._best_course(self._margin, proven_only=offer is not None and offer.due)
-            if offer is not None and (course.cost > min(self.left, 2 * offer.cost)):
+            if offer is not None and (course.cost > min(self.left, _WORTH * offer.cost)):
                 if offer.cost < self.left:
                     self._enter(offer)
                 offer = next(offers, None)
@@ -128,13 +130,13 @@ class Race:
                 return _pooled(self.winners)
             for runner, islands in course.needs.items():
                 if islands:
-                    self._draw(runner, ceil(min(1.1 * islands + 2, (_GROWTH - 1) * runner.tally.islands)))
+                    self._draw(runner, ceil(min(1.15 * islands + 2, (_GROWTH - 1) * runner.tally.islands)))
 
     def _enter(self, offer: Offer) -> None:
         self.left -= offer.cost
         for sampler in offer.enter():
             self.runners.append(Runner(sampler, self.wanted))
-            self._draw(self.runners[-1], _PILOT * (1 if sampler.ceiling is None else 2))
+            self._draw(self.runners[-1], _PILOT)
 
     def _draw(self, runner: Runner, islands: int) -> None:
         runner.run(islands, self.keys, self.workers, self.clock)
@@ -145,6 +147,8 @@ class Race:
         tally, ratio = runner.tally, (runner.error / error) ** 2
         if not tally.z:
             return inf
+        if ratio > 1.1:  # The largest of many errors from few islands is too large, and will fall faster than they do.
+            ratio = max(1.1, ratio / (1 + sqrt(log(1 + self.wanted.size) / 2 / tally.effective_islands)) ** 2)
         if self.goal.samples is not None:
             ratio = share * self.goal.samples / tally.rows
         ratio = max(
@@ -159,9 +163,9 @@ class Race:
         if runner.sampler.ceiling is None or not runner.tally.z:
             return inf
         hits = runner.tally.rows * np.exp(min(runner.estimate.log_evidence - runner.sampler.ceiling, 100))
-        return max(
-            self._need(runner, error, 1), runner.tally.islands * (3 / self.goal.tolerance / max(hits, 1e-100) - 1)
-        )
+        islands = runner.tally.islands
+        unproven = islands * (3 / self.goal.tolerance / max(hits, 1e-100) - 1)
+        return max(self._need(runner, error, 1), unproven, 2 * _PILOT - islands)
 
     def _best_course(self, margin: float, *, proven_only: bool) -> Course:
         error, best = self.goal.tolerance / margin, Course(inf, {})
@@ -208,8 +212,9 @@ class Race:
         ceilings = self.goal.tolerance + _STRIKING * (own.probabilities + 3 * own.errors)
         for other in self.runners:
             ratio = np.exp(min(other.estimate.log_evidence - own.log_evidence, 1))
+            seen = other.estimate.probabilities - 1.5 * other.estimate.errors  # Nothing, if one or two islands hold it.
             healthy = other not in pair and 2 * other.tally.effective_islands >= _LEAST_EFFECTIVE
-            if healthy and (ratio * other.estimate.probabilities > ceilings).any():
+            if healthy and (ratio * seen > ceilings).any():
                 yield other
 
     def _refusal(self) -> TooLarge:

@@ -56,6 +56,8 @@ class Task:
     def __init__(self, compiled: Compiled, question: Question, memory_limit: float) -> None:
         self.compiled, self.question = compiled, question
         self.most_cells = max(memory_limit / 8, LEAST_CELLS)
+        self._row = np.zeros(len(compiled.sizes), code_type(compiled.model.variables))
+        self._row[list(question.states)] = list(question.states.values())
         self.observed = sorted(question.observed)
         inner = self._ancestors({*self.observed, *question.likelihoods})
         outer = self._ancestors(set(range(len(compiled.sizes)) if question.targets is None else question.targets))
@@ -72,9 +74,7 @@ class Task:
 
     def blank(self, rows: int) -> Codes:
         """Rows that hold the evidence, and the first state of all else."""
-        row = np.zeros(len(self.compiled.sizes), code_type(self.compiled.model.variables))
-        row[list(self.question.states)] = list(self.question.states.values())
-        return row.repeat(rows).reshape(len(row), rows).T
+        return self._row.repeat(rows).reshape(len(self._row), rows).T
 
     def forward(self, codes: Codes, variables: Ints, key: int) -> Codes:
         """The codes, with these variables drawn given their parents."""

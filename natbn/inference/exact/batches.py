@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from natbn.clock import Clock
-from natbn.errors import ImpossibleEvidence, check_positive
+from natbn.errors import ImpossibleEvidence
 from natbn.inference.compiled import Compiled
 from natbn.inference.exact.plans import MEMORY_LIMIT, too_large
 from natbn.parallel import Workers
@@ -37,13 +37,14 @@ class Batch:
         clock: Clock | None = None,
     ) -> None:
         self.compiled, self.workers, self._persist, self._clock, self._done = compiled, workers, persist, clock, 0
-        self.memory_limit = check_positive("memory_limit", memory_limit)
+        self.memory_limit = memory_limit
         if 1 in compiled.sizes:  # Nothing about a constant is ever unknown.
             codes = codes.copy(order="F")
             codes[:, np.equal(compiled.sizes, 1)] = 0
         self.codes, self.totals = codes, np.zeros(len(codes))
         self._children = np.arange(len(compiled.sizes), dtype=np.int32)
-        self._refused: dict[int, float] = {}
+        self.refused: dict[int, float] = {}
+        """By the first row of a span: the bytes that one of its rows would need."""
 
     def run_span(
         self,
@@ -60,7 +61,7 @@ class Batch:
             rest = Incomplete(packed, codes, start, stop, self.totals, self.memory_limit / 8, self._persist, self._tick)
             job(rest)
             if rest.refused:
-                self._refused[start] = rest.refused
+                self.refused[start] = rest.refused
 
     def _tick(self, rows: int) -> None:
         if self._clock is not None:
@@ -81,10 +82,10 @@ class Batch:
 
     def check_size(self, way_out: str = _WAY_OUT) -> None:
         """Refuse the first row that did not fit the memory limit."""
-        if self._refused and not self._persist:
+        if self.refused and not self._persist:
             row = int(np.isnan(self.totals).argmax())
             what = f"row {row + 1:,}, with {np.count_nonzero(self.codes[row] < 0):,} missing cells,"
-            raise too_large(what, self._refused[min(self._refused)], self.memory_limit, way_out)
+            raise too_large(what, self.refused[min(self.refused)], self.memory_limit, way_out)
 
     def log_likelihood(self) -> Floats:
         """The log-probability of each row's observed cells."""

@@ -20,6 +20,8 @@ ESTIMATE_INSTEAD = 'ask for fewer targets, raise memory_limit, or allow an estim
 
 _PLANNING = 1000  # Planning for a variable takes about as long as propagating so many cells.
 _WHOLE_CELLS = 2_000_000  # A larger tree is slower than planning pruned ones for each query.
+SHARED_CELLS = 500_000  # A smaller tree does not repay planning for the states of its effects.
+_WIDE = 20  # Hidden causes. Two such NATs seldom leave a small tree.
 _KEPT_PLANS = 32
 _PATIENCE = 2**29  # Cells, about a second's work. Only a plan of many trees can pass it.
 _MANY_SINKS = 16  # About as many as one tree takes, where each brings wide gates of its own.
@@ -107,7 +109,7 @@ class Planner:
     def __init__(self, compiled: Compiled) -> None:
         self.compiled = compiled
         self._pruned = lru_cache(_KEPT_PLANS)(partial(_plan_or_refusal, compiled))
-        self._asked = lru_cache(_KEPT_PLANS)(lambda _: list[Plan]())
+        self._shared = lru_cache(_KEPT_PLANS)(partial(_shared_plan, compiled))
         self._small = 100 * _PLANNING + 50 * len(compiled.sizes)
 
     @cached_property
@@ -122,29 +124,24 @@ class Planner:
     def plan(self, question: Question, memory_limit: float, *, patient: bool = True, passes: bool = True) -> Plan:
         """The plan for a question. One that needs more than `memory_limit` bytes is refused.
 
-        Unless `patient`, so is one that fits only by giving each of very many targets its own sum over the findings.
+        Unless `patient`, so is a slow one that repeats, for each of very many targets, a sum over findings whose tree
+        fits only for their states.
         """
         if not question.intervened and (whole := self._whole) and (tree := whole.trees[0]).memory <= memory_limit:
             prunes_little = question.targets is None and 4 * len(question.states) < tree.n_hidden
             if prunes_little or tree.cells <= self._small:
                 return whole
         need = _Need.of(question, memory_limit)
+        if shared := self._shared(need):
+            return shared
         if not (effects := seen_effects(self.compiled, question)):
             return self._kept(need)
-        # Where planning costs more than running, a plan for any states serves those who ask again.
-        earlier = self._asked(need)
-        if earlier and earlier[0].cells <= _PLANNING * earlier[0].trees[0].n_hidden:
-            with suppress(TooLarge):
-                if (plan := self._kept(need._replace(memory_limit=min(memory_limit, 8 * _WHOLE_CELLS)))).cells <= (
-                    _PLANNING * plan.trees[0].n_hidden
-                ):
-                    return plan
-        try:
-            plan = self._kept(need._replace(effects=effects, patience=inf if patient else _PATIENCE, passes=passes))
-        except _TooSlow:
-            return self._kept(need)
-        earlier[:] = [plan]
-        return plan
+        aware = need._replace(effects=effects, passes=passes)
+        if not patient:
+            with suppress(_TooSlow):
+                return self._kept(aware._replace(patience=_PATIENCE))
+            self._kept(need._replace(targets=()))
+        return self._kept(aware)
 
     def _kept(self, need: _Need) -> Plan:
         if isinstance(plan := self._pruned(need), Plan):
@@ -167,6 +164,18 @@ def findings_plan(compiled: Compiled, question: Question, memory_limit: float) -
     need = _Need.of(question, memory_limit)._replace(effects=seen_effects(compiled, question))
     found = _Pruner(compiled, need).findings_pass()
     return Plan([found], pruned=True) if found else None
+
+
+def _shared_plan(compiled: Compiled, need: _Need) -> Plan | None:
+    """A plan for any states of the observed effects, if it runs in less time than planning for each would take."""
+    model, cells = compiled.model, SHARED_CELLS + _PLANNING * (len(compiled.sizes) - len(need.observed))
+    widths = [len(set(model.parents[effect]) - need.observed) for effect in model.gates.keys() & need.observed]
+    if not any(widths) or sum(width > _WIDE for width in widths) > 1:
+        return None
+    plan = _plan_or_refusal(
+        compiled, need._replace(memory_limit=min(need.memory_limit, 16 * cells), patience=4 * cells)
+    )
+    return plan if isinstance(plan, Plan) and plan.cells <= cells else None
 
 
 def _plan_or_refusal(compiled: Compiled, need: _Need) -> Plan | Exception:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from natbn.inference.compiled import Compiled
 from natbn.inference.exact.findings import Underflow
-from natbn.inference.exact.plans import Plan, Planner, affordable, findings_plan, seen_effects
+from natbn.inference.exact.plans import SHARED_CELLS, Plan, Planner, affordable, findings_plan, seen_effects
 from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Question, impossible
 from natbn_core.arrays import Floats
@@ -79,6 +80,10 @@ def tree_of(
     compiled: Compiled, question: Question, targets: Iterable[int], memory_limit: float, **options: Any
 ) -> JunctionTree:
     """One tree for these targets and all of the evidence. It is not built if it does not fit."""
-    options = {"effort": 0.5, "effects": seen_effects(compiled, question), **options}
-    hidden = [*targets, *question.likelihoods]
-    return JunctionTree(compiled.packed, hidden, question.observed, question.intervened, memory_limit / 8, **options)
+    hidden, options = [*targets, *question.likelihoods], {"effort": 0.5, **options}
+    plant = partial(JunctionTree, compiled.packed, hidden, question.observed, question.intervened, **options)
+    if "effects" in options or not compiled.model.gates:
+        return plant(memory_limit / 8)
+    if (tree := plant(min(memory_limit / 8, SHARED_CELLS))).built and tree.memory <= memory_limit:
+        return tree
+    return plant(memory_limit / 8, effects=seen_effects(compiled, question))
