@@ -5,6 +5,7 @@ import pytest
 
 import natbn
 from bench.peers.inference import random_evidence, with_gaps
+from bench.sources import diagnosis_network, patient
 from natbn.inference.expectation import completions, expected_counts
 from natbn.parallel import Workers
 
@@ -31,6 +32,36 @@ def test_plan(benchmark, net):
 
 def test_sampled_query(benchmark, net):
     benchmark(net.query, random_evidence(net, 0), method="sample", samples=10_000)
+
+
+@pytest.fixture(scope="module")
+def dense():
+    return natbn.random_network(100, max_parents=6, extra_arcs=3, seed=0)
+
+
+@pytest.mark.parametrize("observed", [0, 5, 30])
+def test_estimated_query(benchmark, dense, observed):
+    benchmark(dense.query, random_evidence(dense, 0, observed), memory_limit=2**22, threads=1)
+
+
+def test_estimated_rows(benchmark, dense):
+    benchmark(dense.log_likelihood, with_gaps(dense, 5, 0.8), memory_limit=2**22, threads=1)
+
+
+def test_posterior_sample(benchmark, net):
+    benchmark(net.sample, 10_000, evidence=random_evidence(net, 0), seed=0, threads=1)
+
+
+@pytest.mark.parametrize("positive", [0, 8, 20])
+def test_diagnosis(benchmark, positive):
+    net = diagnosis_network(0, 300, 2000)
+    evidence, diseases = patient(net, 0, positive), net.variables[:300]
+    benchmark(net.query, evidence, targets=diseases, threads=1)
+
+
+def test_searched_explanation(benchmark):
+    net = diagnosis_network(0, 300, 100)
+    benchmark(net.most_probable, patient(net, 0, 3), memory_limit=2**16, threads=1)
 
 
 def test_joint(benchmark, net):

@@ -8,7 +8,6 @@ def sum_cases(
     likelihoods: dict[int, Floats] | None,
     cutset: Ints,
     cases: Ints,
-    floor: float,
     logs: Floats,
     marginals: Floats | None,
     maximise: bool = False,

@@ -28,12 +28,12 @@ def survey_tree(JunctionTree tree not None):
 
 
 def sum_cases(JunctionTree tree not None, dict states not None, dict likelihoods, const int[::1] cutset not None,
-              const int[:, ::1] cases not None, double floor, double[::1] logs not None, double[::1] marginals,
+              const int[:, ::1] cases not None, double[::1] logs not None, double[::1] marginals,
               bint maximise=False):
     """Write the log-probability of the evidence with each case: a row of states for the observed `cutset`.
 
-    `marginals` gets the sum of the posteriors of the cases above the log-probability `floor`, each weighted by its
-    probability over the highest. Returns that highest logarithm. A split tree gives upper bounds, and no marginals.
+    `marginals` gets the sum of the cases' posteriors, each weighted by its probability over the highest. Returns that
+    highest logarithm. A split tree gives upper bounds, and no marginals.
     """
     cdef Arena arena = Arena(NULL, NULL, 0, 0)
     cdef Run run
@@ -61,7 +61,7 @@ def sum_cases(JunctionTree tree not None, dict states not None, dict likelihoods
                 for at in range(cutset.shape[0]):
                     (<int*>run.states)[cutset[at]] = cases[case, at]
                 logs[case] = collect(&run)
-                if marginals is None or not logs[case] > floor:
+                if marginals is None or logs[case] == -INFINITY:
                     continue
                 for variable in range(run.net.n):
                     for at in range(run.net.sizes[variable]):

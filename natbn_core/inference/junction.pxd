@@ -1,3 +1,5 @@
+cimport cython
+
 from natbn_core.common.arena cimport Arena
 from natbn_core.inference.factoring cimport Problem
 from natbn_core.inference.packed cimport Packed
@@ -5,6 +7,7 @@ from natbn_core.inference.planning cimport Plan
 from natbn_core.inference.propagation cimport Run
 
 
+@cython.final
 cdef class JunctionTree:
     cdef Packed packed
     cdef Arena arena, steps

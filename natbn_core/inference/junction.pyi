@@ -1,9 +1,10 @@
 from collections.abc import Collection, Iterable, Sequence
-from typing import Self
+from typing import Self, final
 
 from natbn_core.arrays import Floats, Ints
 from natbn_core.inference.packed import Packed
 
+@final
 class JunctionTree:
     def __new__(
         cls,

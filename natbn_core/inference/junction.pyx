@@ -2,6 +2,7 @@
 
 import numpy as np
 
+cimport cython
 from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
@@ -28,6 +29,7 @@ cdef int checked(const Net* net, int variable) except -1:
     return variable
 
 
+@cython.final
 cdef class JunctionTree:
     """A plan for some `targets`, the `observed` variables and all their ancestors. Running it changes nothing in it.
 

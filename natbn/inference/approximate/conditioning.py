@@ -127,17 +127,8 @@ class CutsetSearch:
         def part(start: int) -> Floats:
             clock.check()
             own, sums = slice(start, start + step), np.zeros(self.task.compiled.first_state[-1] if marginals else 0)
-            top = sum_cases(
-                tree,
-                states,
-                likelihoods,
-                cutset,
-                cases[own],
-                -inf,
-                logs[own],
-                sums if marginals else None,
-                self._maximise,
-            )
+            wanted = sums if marginals else None
+            top = sum_cases(tree, states, likelihoods, cutset, cases[own], logs[own], wanted, self._maximise)
             return sums * np.exp(top - self.log_total) if marginals else sums
 
         self.spent += len(cases) * run_cost(tree)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import partial
 from math import inf
 from typing import Any
 
@@ -81,7 +80,10 @@ def tree_of(
 ) -> JunctionTree:
     """One tree for these targets and all of the evidence. It is not built if it does not fit."""
     hidden, options = [*targets, *question.likelihoods], {"effort": 0.5, **options}
-    plant = partial(JunctionTree, compiled.packed, hidden, question.observed, question.intervened, **options)
+
+    def plant(cells: float, **more: Any) -> JunctionTree:
+        return JunctionTree(compiled.packed, hidden, question.observed, question.intervened, cells, **options, **more)
+
     if "effects" in options or not compiled.model.gates:
         return plant(memory_limit / 8)
     if (tree := plant(min(memory_limit / 8, SHARED_CELLS))).built and tree.memory <= memory_limit:

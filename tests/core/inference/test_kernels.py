@@ -7,10 +7,18 @@ import pytest
 
 import natbn
 from natbn.inference.compiled import Compiled
+from natbn_core.inference.alignment import order_causes
+from natbn_core.inference.annealing import anneal
+from natbn_core.inference.branching import Branching
+from natbn_core.inference.cutsets import sum_cases
+from natbn_core.inference.findings import pass_cause
 from natbn_core.inference.incomplete import Incomplete
-from natbn_core.inference.junction import JunctionTree
+from natbn_core.inference.junction import JunctionTree, predict_effects
 from natbn_core.inference.observed import add_observed
 from natbn_core.inference.packed import Packed
+from natbn_core.inference.proposals import Proposal
+from natbn_core.inference.sites import Sites
+from natbn_core.inference.tallies import tally
 
 NET = natbn.random_network(6, max_parents=3, seed=0)
 COMPILED = Compiled(NET.model)
@@ -20,6 +28,12 @@ CHILD, GATES = next(iter(NET.model.gates.items()))
 
 def tree(observed=(), effort=1):
     return JunctionTree(PACKED, range(6), observed, (), 1e6, effort)
+
+
+def annealed(moves):
+    sites, codes = Sites(PACKED, COMPILED.logs, range(6), ()), np.zeros((64, 6), np.int8, order="F")
+    sums = np.zeros(COMPILED.first_state[-1])
+    return anneal(sites, codes, np.ones(1), np.array(moves, np.int32), 0, codes, np.zeros(64), sums)
 
 
 def packed_with(**changes):
@@ -44,6 +58,21 @@ def packed_with(**changes):
         lambda: tree().propagate({}, None, np.ones(3)),
         lambda: COMPILED.sampler.fill(CODES.copy("F"), 0, 5, 0, False),
         lambda: add_observed(PACKED, COMPILED.logs, np.zeros(1, np.int32), CODES + 3, 0, 4, np.zeros(4)),
+        lambda: JunctionTree(PACKED, (), [CHILD], (), 1e6, 1, effects=[(CHILD, 1)]).propagate({CHILD: 0}, None, None),
+        lambda: JunctionTree(PACKED, (), (), (), 1e6, 1, effects=[(CHILD, 1)]),
+        lambda: predict_effects(PACKED, [NET.model.order[0]], np.zeros(COMPILED.first_state[-1])),
+        lambda: Proposal(tree(), {}, None, 0, 1).draw(CODES.copy("F"), np.zeros(4), 0),
+        lambda: sum_cases(
+            tree([0]), {0: 0}, None, np.zeros(1, np.int32), np.full((1, 1), 7, np.int32), np.zeros(1), None
+        ),
+        lambda: Sites(PACKED, COMPILED.logs, [0, 6], ()),
+        lambda: Sites(PACKED, COMPILED.logs, [0], [1], {1: 9}),
+        lambda: annealed([2, 0, 0, 1]),
+        lambda: annealed([1, 0, 0, 9]),
+        lambda: tally(PACKED, CODES, np.ones(4), np.zeros(1, np.int32), np.zeros((1, COMPILED.sizes[0]))),
+        lambda: Branching(PACKED, np.full(6, 9, np.int32), frozenset(), {}, 0),
+        lambda: pass_cause(np.ones(4), np.array([2], np.int32), np.ones(2), np.ones((2, 1, 2)), np.ones(4), np.ones(4)),
+        lambda: order_causes([[0, 6]], 6),
         lambda: Incomplete(PACKED, CODES, 0, 4, np.zeros(3), 1e6),
         lambda: Incomplete(PACKED, CODES, 0, 4, np.zeros(4), 1e6).predict(0, np.zeros((4, 9))),
         lambda: Incomplete(PACKED, CODES, 0, 4, np.zeros(4), 1e6).choose(CODES, True),

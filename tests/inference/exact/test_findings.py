@@ -14,7 +14,9 @@ BOTH = natbn.dual, natbn.direct
 
 @pytest.fixture(autouse=True)
 def pruned(monkeypatch):
+    """Small networks would get trees that serve any evidence."""
     monkeypatch.setattr(plans.Planner, "_whole", None)
+    monkeypatch.setattr(plans, "_shared_plan", lambda *_: None)
 
 
 def causes_of(net):

@@ -1,0 +1,107 @@
+"""`NatClassifier`."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils import check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from natbn.errors import DataError, check_choice
+from natbn.estimators.base import Columns, Learner
+from natbn.inference.results import likeliest
+from natbn.learning.search.constraints import Arcs
+from natbn_core.arrays import Floats
+
+
+class NatClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
+    """Predicts a class by its posterior in a learned network, `network_`, where it is the variable `target_`.
+
+    With `structure="root"` the class has no parents, and the search starts from naive Bayes. `"augmented"` keeps
+    the class a parent of every feature, and `"free"` treats it as any other column. A gap, or a state that training
+    never saw, is summed out. `tolerance` is that of `Network.predict_proba`. The other options are those of
+    `natbn.learn`, whose `score` is `criterion`.
+    """
+
+    def __init__(
+        self,
+        *,
+        structure: str = "root",
+        criterion: str = "bayes",
+        local: str = "auto",
+        search: str = "order",
+        ess: float = 1.0,
+        prior: float | None = None,
+        arc_prior: float | None = None,
+        max_parents: int | None = None,
+        effort: float = 1.0,
+        time_limit: float | None = None,
+        tolerance: float | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            criterion=criterion,
+            local=local,
+            search=search,
+            ess=ess,
+            prior=prior,
+            arc_prior=arc_prior,
+            max_parents=max_parents,
+            effort=effort,
+            time_limit=time_limit,
+            tolerance=tolerance,
+            random_state=random_state,
+            n_jobs=n_jobs,
+        )
+        self.structure = structure
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn a network of the features and the class."""
+        check_choice("structure", self.structure, ("root", "augmented", "free"))
+        columns = self._columns(X, reset=True)
+        target, classes = _with_classes(columns, y)
+        dataset = self._dataset(columns, sample_weight, {target: range(len(classes))})
+        features = [name for name in dataset.names if name != target]
+        naive: Arcs = [(target, name) for name in features if self.max_parents != 0]
+        constraints = {"tiers": [[target], features], "required" if self.structure == "augmented" else "start": naive}
+        self.network_ = self._learned(dataset, **({} if self.structure == "free" else constraints))
+        self.target_, self.classes_ = target, classes
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's posterior, in the order of `classes_`."""
+        columns = self._columns(X)
+        columns[self.target_] = np.zeros(len(next(iter(columns.values()))), np.int8)
+        return self.network_.predict_proba(columns, self.target_, unknown="missing", **self._answering())
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's likeliest class."""
+        posteriors = self.predict_proba(X)
+        return likeliest(self.classes_, posteriors)
+
+
+def _with_classes(columns: Columns, y: Any) -> tuple[str, NDArray[Any]]:
+    """Add y's classes to the columns, as positions. Returns the name that they got, and the classes."""
+    name = y.name if isinstance(getattr(y, "name", None), str) and y.name else "class"
+    while name in columns:
+        name += "_"
+    y = column_or_1d(y, warn=True)
+    check_consistent_length(next(iter(columns.values())), y)
+    if y.dtype.kind in "fO" and (gaps := [at for at, cell in enumerate(y.tolist()) if _is_no_class(cell)]):
+        raise DataError(f"y is {y[gaps[0]]} in row {gaps[0] + 1}; give every row a class, or leave that row out")
+    check_classification_targets(y)
+    classes, columns[name] = np.unique(y, return_inverse=True)
+    return name, classes
+
+
+def _is_no_class(cell: object) -> bool:
+    return not (isinstance(cell, str | int | np.generic) or (isinstance(cell, float) and np.isfinite(cell)))
