@@ -60,15 +60,15 @@ class Compiled:
     def ranges(self) -> tuple[Floats, Floats]:
         """By state of each variable, end to end: how unlikely its parents can make it, and how likely it can be.
 
-        A NAT's least is judged by its leak alone.
+        A NAT's least is that of its single-causals.
         """
         least, most = [], []
         for child, values in enumerate(self.packed.values):
             rows = values.reshape(-1, self.sizes[child])
-            if (gates := self.model.gates.get(child)) is None:
+            if child not in self.model.gates:
                 least.append(rows.min(axis=0) if len(rows) > 1 else np.ones(self.sizes[child]))
                 most.append(rows.max(axis=0))
             else:
-                least.append(np.full(self.sizes[child], rows[-1].min() if gates.has_leak else 0))
+                least.append(np.full(self.sizes[child], rows[rows.any(axis=1)].min(initial=1)))
                 most.append(np.ones(self.sizes[child]))
         return np.concatenate(least), np.concatenate(most)
