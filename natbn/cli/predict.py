@@ -11,6 +11,7 @@ from natbn.cli import options, tables
 from natbn.cli.console import check_table_output, emit_table, say
 from natbn.data.columns import Column, Gatherer, RawTable
 from natbn.data.dataset import as_dataset
+from natbn.errors import NatbnError, listing
 from natbn.inference.exact.plans import MEMORY_LIMIT
 from natbn.inference.limits import TOLERANCE
 from natbn.inference.results import Estimates
@@ -19,7 +20,16 @@ from natbn.inference.results import Estimates
 def run(
     model: options.ModelFile,
     data: tables.TableFile,
-    target: Annotated[str, Option("--target", "-t", metavar="COLUMN", help="The variable to predict.")],
+    target: Annotated[
+        str | None,
+        Option(
+            "--target",
+            "-t",
+            metavar="COLUMN",
+            help="The variable to predict.",
+            show_default="the one that the table lacks, or else the last",
+        ),
+    ] = None,
     output: Annotated[Path | None, options.output("the table to a .csv, .tsv or .parquet file")] = None,
     as_json: options.Json = False,
     unknown: Annotated[str, Option(help="For a state that the network lacks: error or missing.")] = "error",
@@ -39,10 +49,18 @@ def run(
     """Predict one column of a table from the others."""
     check_table_output(output, as_json, model, data)
     net = natbn.load(model)
-    states = net.states(target)
     reading = tables.reading_options(
         names, separator, missing=missing, header=header, skip=skip, decimal=decimal, encoding=encoding
     )
+    if target is None:
+        whole = as_dataset(data, net.model.variables, unknown=unknown, absent="missing", **reading)
+        lacking = [name for name, codes in zip(whole.names, whole.codes.T, strict=True) if codes.max(initial=-1) < 0]
+        if len(lacking) > 1:
+            raise NatbnError(f"the table has no values of {listing(lacking)}; say which to predict with --target")
+        target = (lacking or whole.names)[-1]
+        which = "which the table lacks" if lacking else "the last variable"
+        say(f"note: predicting {target!r}, {which}; --target names another")
+    states = net.states(target)
     dataset = as_dataset(data, net.model.variables, unknown=unknown, absent=absent, ignore=[target], **reading)
     chances = net.predict_proba(
         tables.noted(dataset), target, tolerance=tolerance, seed=seed, threads=threads, memory_limit=memory_limit

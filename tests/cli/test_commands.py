@@ -100,6 +100,15 @@ def test_several_states_and_a_joint_posterior(run):
     assert run("query pain.json --joint -t pain -t dose").out.splitlines()[4].split()[:2] == ["mild,", "1"]
 
 
+def test_predicting_without_a_target(run):
+    table = natbn.read_table("visits.csv").to_pandas()[:50]
+    table.drop(columns="flu").to_csv("new.csv", index=False)
+    table.drop(columns=["flu", "cold"]).to_csv("two.csv", index=False)
+    assert run("predict visits.json new.csv").out == run("predict visits.json new.csv -t flu").out
+    assert f"predicting {VISITS.variables[-1]!r}, the last" in run("predict visits.json visits.csv").err
+    assert "say which" in run("predict visits.json two.csv", status=1).err
+
+
 def test_sampling_from_a_posterior(run):
     drawn = json.loads(run("sample visits.json -n 4000 -e fever=yes --do cold=no --seed 0 --json").out)
     expected = VISITS.query({"fever": "yes"}, do={"cold": "no"})["flu"]["yes"]

@@ -38,7 +38,7 @@ from natbn.cli.console import in_flags
         ("query visits.json fever=no,perhaps", 1, "no state 'perhaps'"),
         ("query visits.json --do fever=no,yes", 1, "give it one state"),
         ("query visits.json --joint", 1, "needs --target"),
-        ("predict visits.json visits.csv", 2, "--target"),
+        ("predict visits.json", 2, "Missing"),
         ("predict visits.json visits.csv -t flew", 1, "'flew'"),
         ("sample visits.json -n -1", 2, "--rows"),
         ("sample visits.json -o a.xlsx", 1, ".parquet"),
