@@ -20,6 +20,7 @@ from natbn_core.nml.regret import log_choose, log_regret
 
 MAX_CUTS = 5000
 _LARGEST, _FINEST, _COARSEST = 1e290, 1e-290, 1e300  # Within these, no width or density overflows.
+_LEAST_POINTS, _LEAST_COARSENING, _SURPRISE = 7, 1.4, 10.0  # Of a converted grid: a count, a ratio, and nats.
 _SLACK = 0.01  # How far, in steps, rounding may have moved a value off its grid.
 
 
@@ -77,12 +78,38 @@ def _grids(ordered: Floats) -> Iterator[tuple[float, float]]:
         gaps = np.ones(1)
     n = len(ordered)
     spacing = math.exp(np.log(gaps).sum() / len(gaps)) * min(1, (len(gaps) + 1) / n)
-    if own := _common_step(gaps, spacing):
-        yield own, ordered[n // 2]
+    own, centre = _common_step(gaps, spacing), ordered[n // 2]
+    if 2 * len(gaps) < n:  # Without many repeats, no comb can form.
+        own, centre = _converted_grid(np.unique(ordered), own or _common_step(gaps, gaps.min() / 200)) or (own, centre)
+    if own:
+        yield own, centre
     for power in count(math.floor(math.log10(spacing))):
         for step in (float(f"{digit}e{power}") for digit in (1, 2, 5)):
             if step >= spacing * math.sqrt(n) and step > own:
                 yield step, step / 2
+
+
+def _converted_grid(distinct: Floats, rounding: float) -> tuple[float, float] | None:
+    """The step and a centre of a coarser grid whose points were rounded to these values, as inches are to 0.1 cm."""
+    if not rounding or len(distinct) < _LEAST_POINTS:
+        return None
+    # The densest run of values is taken to miss no point. Each fit then numbers the points half as far again.
+    count = min(len(distinct) // 2, 16)
+    first = int((distinct[count:] - distinct[:-count]).argmin())
+    near, places, reach = distinct[first : first + count + 1], np.arange(count + 1) - count // 2, count / 2
+    centre = near[count // 2]
+    while True:
+        step, shift = np.polyfit(places, near - centre, 1)
+        centre, reach = centre + shift, 1.5 * reach
+        if step < _LEAST_COARSENING * rounding or np.abs(near - centre - step * places).max() > 0.7 * rounding:
+            return None
+        if len(near) == len(distinct):
+            break
+        near = distinct[np.abs(distinct - centre) <= (reach + 1) * step]
+        places = np.rint((near - centre) / step)
+    # Values that merely have gaps between them lie so near to a grid with about the chance rounding / step each.
+    surprise = (len(distinct) - 2) * math.log(step / rounding)
+    return (float(step), float(centre)) if surprise > _SURPRISE and (np.diff(places) > 0).all() else None
 
 
 def _common_step(gaps: Floats, least: float) -> float:

@@ -191,3 +191,21 @@ def test_a_damaged_file_is_refused(tmp_path, change):
     (tmp_path / "h.json").write_text(json.dumps(histogram(STEPS).to_dict() | change))
     with pytest.raises(FormatError, match=r"h\.json"):
         load_histogram(tmp_path / "h.json")
+
+
+@pytest.mark.parametrize(
+    ("factor", "shift", "digits"), [(2.54, 0, 1), (2.54, 0, 0), (0.45359, 0, 2), (5 / 9, -17.78, 1), (1.609, 0, 0)]
+)
+@pytest.mark.parametrize("n", [400, 20_000])
+def test_converted_and_rounded_values_keep_their_own_step(factor, shift, digits, n):
+    values = np.random.default_rng(n).normal(67, 6, n).round()
+    plain, converted = histogram(values), histogram((values * factor + shift).round(digits))
+    assert converted.precision == pytest.approx(factor, rel=0.02)
+    assert converted.counts.tolist() == plain.counts.tolist()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_values_with_gaps_between_them_get_no_false_grid(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.choice(rng.choice(200, 8 + 3 * seed, replace=False), 2000)
+    assert histogram(values).precision == 1
