@@ -288,7 +288,7 @@ class Network:
         limits = Limits.checked(tolerance, memory_limit, seed, threads)
         dataset = as_dataset(data, self._model.variables, unknown=unknown, absent=absent)
         with Rows(self._compiled, dataset.codes, limits) as rows:
-            filled = rows.imputed(method, dataset.weights)
+            filled = rows.imputed(method)._with(_weights=dataset._weights)
         filled.numbers = {name: values for name, values in dataset.numbers.items() if not np.isnan(values).any()}
         return filled
 

@@ -18,7 +18,7 @@ from natbn.files import replacing
 _OPTION = (
     "(?:absent|arc_prior|bins|decimal|effort|encoding|ess|extra_arcs|forbidden|gates|header|local|max_parents|memory_limit"
     "|method|missing|names|networks|precision|prior|queries|records|required|samples|score|search|seed|separator|skip"
-    "|start|states|threads|tiers|time_limit|tolerance|unknown|weights)"
+    "|start|states|threads|tiers|time_limit|tolerance|unknown|weight_kind|weights)"
 )
 _IN_PYTHON = re.compile(
     rf"""

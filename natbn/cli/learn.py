@@ -53,6 +53,9 @@ def run(
     bins: Annotated[list[str] | None, _column("A numeric column's number of bins. Repeatable.", "COLUMN=N")] = None,
     cuts: Annotated[list[str] | None, _column("Where to cut a numeric column. Repeatable.", "COLUMN=X,Y,...")] = None,
     weights: Annotated[str | None, _column("The column that holds the rows' weights.", "COLUMN")] = None,
+    weight_kind: Annotated[
+        str | None, _column("frequency or sampling. By default whole numbers are the first.", "KIND")
+    ] = None,
     missing: tables.Missing = None,
     names: tables.Names = None,
     header: tables.Header = None,
@@ -74,6 +77,7 @@ def run(
         states=_by_column(states, "--states COLUMN=A,B", options.items, last=False),
         bins=counts | points,
         weights=weights,
+        weight_kind=weight_kind,
         missing=missing,
         header=header,
         skip=skip,

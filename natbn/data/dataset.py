@@ -13,17 +13,16 @@ from natbn.data.cells import MISSING, Verbatim
 from natbn.data.columns import Column, Gatherer, RawTable
 from natbn.data.encoding import Encoded, Encoder
 from natbn.data.files.reading import TextFormat
-from natbn.data.files.writing import WEIGHT, write_table
+from natbn.data.files.writing import write_table
 from natbn.data.intake import (
     by_column,
     check_names,
-    checked_weights,
     find_columns,
     gap_markers,
     read_raw,
-    take_weights,
     unused_name,
 )
+from natbn.data.weights import WeightKind, Weights, checked_weights, take_weights
 from natbn.errors import DataError, NatbnError, check_choice, listing
 from natbn.files import PathLike
 from natbn.model.variable import Variable
@@ -43,14 +42,16 @@ class Dataset:
     """Records whose labels have become small integers, in their original order.
 
     `states` maps a column to its labels, in order, and `bins` to its cuts or a number of bins. `weights` is a number
-    for each row, or the name of the column that holds them. `missing` lists the cells that mark a gap, in place of the
-    usual ones, for all columns or by column. `names` replaces the columns' names. `merge=True` keeps each distinct row
-    once, with a weight. `header`, `separator`, `skip`, `decimal` and `encoding` describe a text file.
+    for each row, or the name of the column that holds them. Their `weight_kind` is "frequency" if they count records,
+    as whole numbers are taken to, and "sampling" if only their ratios matter. `missing` lists the cells that mark a
+    gap, in place of the usual ones, for all columns or by column. `names` replaces the columns' names. `merge=True`
+    keeps each distinct row once, with a weight. `header`, `separator`, `skip`, `decimal` and `encoding` describe a
+    text file.
     """
 
     variables: tuple[Variable, ...]
     codes: Codes
-    weights: Floats | None
+    _weights: Weights
     numbers: dict[str, Floats]
     """The raw values of the binned columns, NaN where missing."""
     free_bins: tuple[str, ...]
@@ -67,6 +68,7 @@ class Dataset:
         *,
         states: Mapping[str, Iterable[object]] | None = None,
         weights: ArrayLike | str | None = None,
+        weight_kind: WeightKind | None = None,
         missing: Iterable[object] | Mapping[str, Iterable[object]] | None = None,
         bins: Mapping[str, int | Iterable[float]] | None = None,
         names: Sequence[str] | None = None,
@@ -82,7 +84,7 @@ class Dataset:
         states, bins = by_column("states", states), by_column("bins", bins)
         form = TextFormat(header, separator, skip, encoding, decimal)
         raw = read_raw(table.to_raw() if isinstance(table, Dataset) else table, form, names, bool(merge))
-        self._infer(raw, states, weights, missing, bins, decimal)
+        self._infer(raw, states, weights, missing, bins, decimal, weight_kind)
 
     def _infer(
         self,
@@ -92,6 +94,7 @@ class Dataset:
         missing: Any = None,
         bins: Mapping[str, Any] | None = None,
         decimal: str | None = None,
+        weight_kind: WeightKind | None = None,
     ) -> None:
         bins = bins or {}
         markers = by_column("missing", missing) if isinstance(missing, Mapping) else {}
@@ -99,7 +102,8 @@ class Dataset:
         check_names(raw, {"states": states, "bins": bins, "missing": markers})
         if both := states.keys() & bins.keys():
             raise NatbnError(f"{listing(sorted(both))} is in both states and bins; give one or the other")
-        row_weights = take_weights(raw, weights, decimal)
+        taken_weights = take_weights(raw, weights, weight_kind, decimal)
+        row_weights = taken_weights.records
         columns, free, taken = [], [], {column.name for column in raw.columns}
         for place, column in enumerate(raw.columns):
             name = column.name
@@ -119,10 +123,10 @@ class Dataset:
                 columns.append((column, encoded))
         if not columns:
             raise DataError(f"the table has no column to use ({'; '.join(raw.notes[:5])}); declare the states of some")
-        self._fill(raw, columns, row_weights, free)
+        self._fill(raw, columns, taken_weights, free)
 
     def _fill(
-        self, raw: RawTable, columns: list[tuple[Column, Encoded]], weights: Floats | None, free: Collection[str]
+        self, raw: RawTable, columns: list[tuple[Column, Encoded]], weights: Weights, free: Collection[str]
     ) -> None:
         self.variables = tuple(encoded.variable for _, encoded in columns)
         self.codes = np.empty((raw.rows, len(columns)), code_type(self.variables), order="F")
@@ -133,7 +137,7 @@ class Dataset:
             recode(table, column.positions, out)
             if numbers is not None:
                 self.numbers[variable.name] = np.append(numbers, np.nan)[column.positions]
-        self.weights, self.notes, self._cache = weights, tuple(raw.notes), {}
+        self._weights, self.notes, self._cache = weights, tuple(raw.notes), {}
         self.free_bins = tuple(name for name in self.numbers if name in free)
         self._freeze()
 
@@ -143,11 +147,15 @@ class Dataset:
 
     @classmethod
     def from_codes(cls, variables: Sequence[Variable], codes: Codes, weights: Floats | None = None) -> Self:
-        """Wrap records that natbn has encoded already. They are not copied if they have the right type and layout."""
+        """Wrap records that natbn has encoded already. They are not copied if they have the right type and layout.
+
+        Any weights are frequencies.
+        """
         dataset = cls.__new__(cls)
         dataset.variables = tuple(variables)
         dataset.codes = codes.astype(code_type(variables), order="F", copy=False).view()
-        dataset.weights, dataset.numbers, dataset.free_bins, dataset.notes, dataset._cache = weights, {}, (), (), {}
+        dataset._weights = Weights() if weights is None else Weights(weights, "frequency")
+        dataset.numbers, dataset.free_bins, dataset.notes, dataset._cache = {}, (), (), {}
         dataset._freeze()
         return dataset
 
@@ -156,9 +164,19 @@ class Dataset:
         """The columns' names."""
         return [variable.name for variable in self.variables]
 
-    def with_weights(self, weights: ArrayLike | None) -> Self:
+    @property
+    def weights(self) -> Floats | None:
+        """The rows' weights, as they were given."""
+        return self._weights.values
+
+    @property
+    def weight_kind(self) -> WeightKind | None:
+        """Whether the weights are frequencies or sampling weights."""
+        return self._weights.kind
+
+    def with_weights(self, weights: ArrayLike | None, weight_kind: WeightKind | None = None) -> Self:
         """The same records, not copied, with these weights in place of their own."""
-        return self._with(weights=None if weights is None else checked_weights(weights, len(self)))
+        return self._with(_weights=checked_weights(weights, weight_kind, len(self)))
 
     def take(self, rows: ArrayLike | slice) -> Self:
         """The records that a slice, a mask or a list of positions picks, with the same variables."""
@@ -169,7 +187,7 @@ class Dataset:
             raise DataError(f"cannot take those rows of {len(self):,}: {error}") from error
         return self._with(
             codes=self.codes.T.take(picked, axis=1).T,
-            weights=None if self.weights is None else self.weights[picked],
+            _weights=Weights() if self.weights is None else Weights(self.weights[picked], self.weight_kind),
             estimated=None if self.estimated is None else self.estimated[picked],
             numbers={name: values[picked] for name, values in self.numbers.items()},
         )
@@ -199,7 +217,7 @@ class Dataset:
                 variable.name: pd.Categorical.from_codes(codes, list(variable.states), ordered=True)
                 for variable, codes in zip(self.variables, self.codes.T, strict=True)
             }
-            | ({} if self.weights is None else {WEIGHT: self.weights})
+            | ({} if self.weights is None else {self._weights.column: self.weights})
         )
 
     def save(self, path: PathLike) -> None:
@@ -222,7 +240,7 @@ class Dataset:
                 cells = [Verbatim(state) if isinstance(state, str) else state for state in variable.states]
                 columns.append(Column(variable.name, cells, codes, categorical=True, ordered=True))
         if self.weights is not None:
-            columns.append(numeric(WEIGHT, self.weights))
+            columns.append(numeric(self._weights.column, self.weights))
         variables = dict(zip(self.names, self.variables, strict=True))
         return RawTable(columns, notes=list(self.notes), variables=variables, free_bins=self.free_bins)
 
@@ -237,7 +255,10 @@ class Dataset:
         self._freeze()
 
     def __repr__(self) -> str:
-        weight = "" if self.weights is None else f", total weight {self.weights.sum():,.10g}"
+        records, weight = self._weights.records, ""
+        if records is not None:
+            form = ",.0f" if self.weight_kind == "sampling" else ",.10g"
+            weight = f", with {self.weight_kind} weights worth {records.sum():{form}} records"
         lines = [f"Dataset of {len(self):,} rows and {len(self.variables):,} columns{weight}"]
         width = max(map(len, self.names), default=0)
         for variable, codes in zip(self.variables, self.codes.T, strict=True):
@@ -284,7 +305,7 @@ def as_dataset(
     expected = [variable.name for variable in variables]
     wanted = [name for name in expected if name not in ignore]
     raw = read_raw(data.to_raw(distinct=False) if isinstance(data, Dataset) else data, form, names, merge, expected)
-    weights = data.weights if isinstance(data, Dataset) else take_weights(raw, None, form.decimal)
+    weights = data._weights if isinstance(data, Dataset) else take_weights(raw, None, None, form.decimal)
     found, markers = find_columns(raw, expected, wanted, absent), gap_markers(missing)
     gaps, columns = Column("", [], np.full(raw.rows, -1, np.int8)), []
     for variable in variables:

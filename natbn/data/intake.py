@@ -8,17 +8,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from natbn.data.cells import MISSING, as_label, folded
 from natbn.data.columns import Column, RawTable, place_names
 from natbn.data.encoding import Encoder
 from natbn.data.files.reading import TextFormat, read_file
-from natbn.data.files.writing import WEIGHT
 from natbn.data.frames import read_array, read_frame
 from natbn.errors import DataError, NatbnError, listing
 from natbn.model.labels import Key, label_key
-from natbn_core.arrays import Floats
 
 
 def read_raw(
@@ -136,35 +133,3 @@ def unused_name(place: int, taken: Collection[str]) -> str:
     while name in taken:
         name += "_"
     return name
-
-
-def take_weights(raw: RawTable, weights: ArrayLike | str | None, decimal: str | None) -> Floats | None:
-    """The rows' weights. A column that holds weights leaves the table."""
-    columns = {column.name: column for column in raw.columns}
-    name = weights if isinstance(weights, str) else WEIGHT if weights is None and WEIGHT in columns else None
-    if name is not None:
-        if name not in columns:
-            raise DataError(f"weights names {name!r}, but the columns are {listing(columns)}")
-        encoder = Encoder(columns[name], raw, decimal=decimal)
-        values, strays = encoder.numbers()
-        encoder.refuse(strays, "a weight must be a number")
-        weights = np.append(values, np.nan)[columns[name].positions]
-    raw.columns = [column for column in raw.columns if column.name not in (name, WEIGHT)]
-    if weights is None:
-        return raw.repeats
-    return checked_weights(weights, raw.rows) * (1 if raw.repeats is None else raw.repeats)
-
-
-def checked_weights(weights: Any, rows: int) -> Floats:
-    """A weight for each row, as floats."""
-    try:
-        values = np.array(weights, float)
-    except (TypeError, ValueError) as error:
-        raise DataError(f"the weights must be numbers: {error}") from error
-    if values.shape != (rows,):
-        raise DataError(f"the weights have shape {values.shape}; give one for each of the {rows:,} rows")
-    if len(bad := np.flatnonzero(~(np.isfinite(values) & (values >= 0)))):
-        raise DataError(f"the weight of row {bad[0] + 1} is {values[bad[0]]}; it must be finite and at least 0")
-    if rows and not 0 < (total := values.sum()) < np.inf:
-        raise DataError(f"the weights sum to {total}; their sum must be finite and above 0")
-    return values

@@ -26,12 +26,12 @@ def is_complete(dataset: Dataset) -> bool:
 
 
 def weights_of(dataset: Dataset) -> Floats:
-    """Each row's weight, of which one at least is positive."""
+    """How many records each row is worth, of which one at least is positive."""
     if dataset.weights is None:
         return np.ones(len(dataset))
     if len(dataset) and not dataset.weights.any():
         raise DataError("every row has weight 0; give at least one a positive weight")
-    return np.ascontiguousarray(dataset.weights, np.float64)
+    return np.ascontiguousarray(dataset._weights.records, np.float64)
 
 
 def records_of(dataset: Dataset, workers: Workers, *, merge: bool = True) -> Records:

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from natbn.data.bins import DEFAULT_BINS
 from natbn.data.dataset import Dataset
+from natbn.data.weights import WeightKind
 from natbn.errors import DataError
 from natbn.learning.binning.cuts import warn_of_notes
 from natbn.learning.structure import learn
@@ -24,6 +25,7 @@ class OnTables(BaseEstimator):  # type: ignore[misc]
     """What turns scikit-learn's X into named columns, and those into a Dataset."""
 
     random_state: Any
+    weight_kind: WeightKind | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -52,7 +54,10 @@ class OnTables(BaseEstimator):  # type: ignore[misc]
             raise DataError("every sample weight is zero; give at least one row a positive weight")
         # A feature is there by choice, so whole numbers that never repeat are binned, not left out as an ID.
         counters = [name for name, cells in columns.items() if name not in (states or ()) and _never_repeats(cells)]
-        dataset = Dataset(columns, states=states, weights=weights, bins=dict.fromkeys(counters, DEFAULT_BINS))
+        kind = None if weights is None else self.weight_kind
+        dataset = Dataset(
+            columns, states=states, weights=weights, weight_kind=kind, bins=dict.fromkeys(counters, DEFAULT_BINS)
+        )
         dataset.free_bins = tuple(dataset.numbers)
         return dataset
 
@@ -83,6 +88,7 @@ class Learner(OnTables):
         max_parents: int | None = None,
         effort: float = 1.0,
         time_limit: float | None = None,
+        weight_kind: WeightKind | None = None,
         tolerance: float | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -90,7 +96,7 @@ class Learner(OnTables):
         self.criterion, self.local, self.search = criterion, local, search
         self.ess, self.prior, self.arc_prior, self.max_parents = ess, prior, arc_prior, max_parents
         self.effort, self.time_limit, self.random_state, self.n_jobs = effort, time_limit, random_state, n_jobs
-        self.tolerance = tolerance
+        self.weight_kind, self.tolerance = weight_kind, tolerance
 
     def _learned(self, dataset: Dataset, **constraints: Any) -> Network:
         shared = ("local", "search", "ess", "prior", "arc_prior", "max_parents", "effort", "time_limit")

@@ -10,6 +10,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from natbn.data.weights import WeightKind
 from natbn.errors import DataError, check_choice
 from natbn.estimators.base import Columns, Learner
 from natbn.inference.results import likeliest
@@ -22,8 +23,8 @@ class NatClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
 
     With `structure="root"` the class has no parents, and the search starts from naive Bayes. `"augmented"` keeps
     the class a parent of every feature, and `"free"` treats it as any other column. A gap, or a state that training
-    never saw, is summed out. `tolerance` is that of `Network.predict_proba`. The other options are those of
-    `natbn.learn`, whose `score` is `criterion`.
+    never saw, is summed out. `tolerance` is that of `Network.predict_proba`, and `weight_kind` that of `Dataset`.
+    The other options are those of `natbn.learn`, whose `score` is `criterion`.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class NatClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         max_parents: int | None = None,
         effort: float = 1.0,
         time_limit: float | None = None,
+        weight_kind: WeightKind | None = None,
         tolerance: float | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -53,6 +55,7 @@ class NatClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
             max_parents=max_parents,
             effort=effort,
             time_limit=time_limit,
+            weight_kind=weight_kind,
             tolerance=tolerance,
             random_state=random_state,
             n_jobs=n_jobs,

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from collections import Counter
 from functools import partial
-from math import sqrt
+from math import ceil, sqrt
 from numbers import Real
 from statistics import stdev
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from natbn.data.dataset import Data, Dataset, as_dataset
+from natbn.data.dataset import Data, Dataset
 from natbn.data.records import weights_of
+from natbn.data.weights import usual_kind
 from natbn.errors import DataError, NatbnError, check_whole
 from natbn.evaluation.comparison import Arc, compelled
 from natbn.evaluation.runs import checked_options, run_all
 from natbn.inference.limits import LOG_TOLERANCE, Limits
 from natbn.inference.results import Estimates
-from natbn.learning.binning.cuts import training_data, warn_of_notes
+from natbn.learning.binning.cuts import read_for_learning, training_data
 from natbn.learning.parameters import fit
 from natbn.learning.search.constraints import Constraints
 from natbn.learning.structure import learn
@@ -27,8 +29,9 @@ from natbn.scores import SCORES
 from natbn.scores.base import NatScore
 from natbn_core.arrays import Floats
 
+_SUBSAMPLE = 0.632  # The share of distinct records that drawing with replacement would give.
 _DECIDED = 0.75
-_MOST_DEALT = 2**22  # More records than this draw their folds independently, which leaves those even enough.
+_MOST_DEALT = 2**22  # More records than this are drawn independently, which leaves the parts even enough.
 _Vote = tuple[int, int, bool]
 """A parent, a child, and whether all equivalent graphs agree."""
 
@@ -111,37 +114,44 @@ def bootstrap(
     progress: bool = False,
     **options: Any,
 ) -> Bootstrap:
-    """Learn `n` networks, with the `options` of `learn`, from records drawn with replacement, and tally their arcs.
+    """Learn `n` networks, with the `options` of `learn`, from subsamples of the records, and tally their arcs.
 
-    After Friedman, Goldszmidt and Wyner, "Data Analysis with Bayesian Networks: A Bootstrap Approach". The runs
-    share `threads`, unless `n_jobs` or `joblib.parallel_config` gives them to joblib. The result is the same.
+    After Friedman, Goldszmidt and Wyner, "Data Analysis with Bayesian Networks: A Bootstrap Approach", but drawn
+    without replacement, since a score takes duplicates for dependence. The runs share `threads`, unless `n_jobs` or
+    `joblib.parallel_config` gives them to joblib. The result is the same.
     """
     n, seed = check_whole("n", n, 1), check_whole("seed", seed)
     binned = training_data(data, seed, threads)
-    dataset = Dataset.from_codes(binned.variables, binned.codes, binned.weights)
+    dataset = Dataset.from_codes(binned.variables, binned.codes).with_weights(binned.weights, binned.weight_kind)
     options, rules = checked_options(options | {"seed": seed}, dataset)
     job = partial(_resampled_arcs, dataset, *_units(dataset), options)
     return Bootstrap(run_all(job, n, n_jobs, threads, progress), dataset, options, rules)
 
 
 def _units(dataset: Dataset) -> tuple[Floats, Floats | float]:
-    """How many records each row stands for, and what each of those weighs. Whole weights are frequencies."""
+    """How many records each row stands for, and what each of those weighs. Only whole frequencies are parted."""
     if not len(dataset):
         raise DataError("the table has no rows; give at least one record")
     weights = weights_of(dataset)
-    whole = (weights == np.floor(weights)).all() and weights.sum() < 2**53
+    whole = dataset.weight_kind != "sampling" and usual_kind(weights) == "frequency" and weights.sum() < 2**53
     return (weights, 1.0) if whole else (np.sign(weights), weights)
+
+
+def _shuffled(repeats: NDArray[np.int64], rng: np.random.Generator) -> NDArray[np.intp]:
+    """The row of each record, in random order."""
+    return rng.permutation(np.arange(len(repeats)).repeat(repeats))
 
 
 def _resampled_arcs(
     dataset: Dataset, repeats: Floats, unit: Floats | float, options: dict[str, Any], run: int
 ) -> list[_Vote]:
     rng = np.random.default_rng([options["seed"], run])
-    if dataset.weights is None:
-        counts = np.bincount(rng.integers(len(dataset), size=len(dataset)), minlength=len(dataset))
+    whole = repeats.astype(np.int64)
+    if whole.sum() <= max(_MOST_DEALT, len(whole)):
+        counts = np.bincount(_shuffled(whole, rng)[: ceil(_SUBSAMPLE * whole.sum())], minlength=len(whole))
     else:
-        counts = rng.multinomial(int(repeats.sum()), repeats / repeats.sum())
-    model = learn(dataset.with_weights(counts * unit), **options).model
+        counts = rng.binomial(whole, _SUBSAMPLE)
+    model = learn(dataset.with_weights(counts * unit, dataset.weight_kind), **options).model
     fixed = compelled(model.parents, model.order)
     return [(parent, child, parent in fixed[child]) for child, own in enumerate(model.parents) for parent in own]
 
@@ -189,9 +199,7 @@ def cross_validate(
     """
     folds, seed = check_whole("folds", folds, 2), check_whole("seed", seed)
     Limits.checked(tolerance)
-    dataset = as_dataset(data, merge_large=True)
-    if dataset is not data:
-        warn_of_notes(dataset, 1)
+    dataset = read_for_learning(data)
     repeats, unit = _units(dataset)
     if folds > repeats.sum():
         raise NatbnError(f"folds is {folds:,}, but there are only {repeats.sum():,.0f} records; give no more than that")
@@ -215,12 +223,12 @@ def _held_out(
 ) -> tuple[float, float, Network, int]:
     rng, whole = np.random.default_rng(options["seed"]), repeats.astype(np.int64)
     if whole.sum() <= max(_MOST_DEALT, len(whole)):
-        held = np.bincount(rng.permutation(np.arange(len(whole)).repeat(whole))[fold::folds], minlength=len(whole))
+        held = np.bincount(_shuffled(whole, rng)[fold::folds], minlength=len(whole))
     else:
         for left in range(folds, folds - fold - 1, -1):
             held = rng.binomial(whole, 1 / left)
             whole -= held
-    net = learn(dataset.with_weights((repeats - held) * unit).take(held < repeats), **options)
+    net = learn(dataset.with_weights((repeats - held) * unit, dataset.weight_kind).take(held < repeats), **options)
     weights = (held * unit)[held > 0]
     logs = net.log_likelihood(dataset.take(held > 0), tolerance=tolerance, seed=options["seed"], threads=1)
     estimated = int(logs.estimated.sum()) if isinstance(logs, Estimates) else 0

@@ -80,14 +80,14 @@ class Rows:
                 errors[rows] = found.standard_errors
         return with_errors(posteriors, errors)
 
-    def imputed(self, method: str, weights: Floats | None) -> Dataset:
+    def imputed(self, method: str) -> Dataset:
         """As `Network.impute`."""
         estimated = np.zeros(len(self._codes), bool)
         answer = {"joint": self._explanation, "marginal": self._modes, "sample": self._draws}[method]
         codes = self._batch.imputed(method, self._key)
         for rows, (states, exact) in self._each(answer, counted=True):
             codes[rows], estimated[rows] = np.where(codes[rows] < 0, states, codes[rows]), not exact
-        return records_of(self._compiled, codes, estimated if estimated.any() else None, weights)
+        return records_of(self._compiled, codes, estimated if estimated.any() else None)
 
     def _each(self, answer: Callable[..., Result], *, counted: bool = False) -> list[tuple[list[int], Result]]:
         """The rows that the batch left, equal ones together, with their answers. No other row affects one's answer."""

@@ -11,7 +11,7 @@ from natbn.data.dataset import Dataset, code_type
 from natbn.errors import TooLarge, check_whole
 from natbn.inference.compiled import Compiled
 from natbn.parallel import Workers
-from natbn_core.arrays import Codes, Floats
+from natbn_core.arrays import Codes
 
 MAX_SAMPLE_CELLS = 2**34
 _CELLS_A_TASK = 2**20
@@ -36,11 +36,9 @@ def check_sample_size(compiled: Compiled, n: int) -> int:
     return int(n)
 
 
-def records_of(
-    compiled: Compiled, codes: Codes, estimated: NDArray[np.bool_] | None, weights: Floats | None = None
-) -> Dataset:
+def records_of(compiled: Compiled, codes: Codes, estimated: NDArray[np.bool_] | None) -> Dataset:
     """Records that inference has drawn or filled, some perhaps by an estimate."""
-    records = Dataset.from_codes(compiled.model.variables, codes, weights)
+    records = Dataset.from_codes(compiled.model.variables, codes)
     if estimated is not None:
         records.estimated = estimated
         records.notes = (f"{estimated.sum():,} of {len(estimated):,} rows come from an estimate of the posterior",)

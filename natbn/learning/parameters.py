@@ -10,7 +10,7 @@ from random import Random
 import numpy as np
 
 from natbn.data.dataset import Data, Dataset, as_dataset
-from natbn.data.records import is_complete
+from natbn.data.records import is_complete, weights_of
 from natbn.errors import TooLarge, check_choice, check_whole, listing
 from natbn.families.nats import MAX_PARAMETERS, NatSearch, check_nat_size, n_single_causals
 from natbn.learning.binning.cuts import training_data
@@ -57,26 +57,52 @@ def fit(
     """Parameters for a list of (parent, child) arcs, or for a network, whose states and trees are kept.
 
     With `local="auto"`, a network's families keep their kind, and the "bayes" score chooses for a list of arcs.
-    Missing cells get EM, and so do a network's variables that the data lack.
+    Missing cells get EM, and so do a network's variables that the data lack. Such a variable with nothing observed
+    below it keeps its family.
     """
     settings, seed = checked_settings("bayes", 1.0, prior, None), check_whole("seed", seed)
     check_choice("local", local, LOCALS)
     with Workers(threads) as workers:
-        given = structure.model if isinstance(structure, Network) else None
-        parents: Parents
-        if given is None:
+        if isinstance(structure, Network):
+            dataset = as_dataset(data, structure.model.variables, absent="missing", merge_large=True)
+            model = _refit(structure.model, dataset, dataset is not data, local, settings, seed, workers)
+        else:
             dataset = training_data(data, seed, threads)
             parents = parents_of(structure, dataset.names, "the structure")
             topological_order(parents, dataset.names)
-        else:
-            dataset, parents = as_dataset(data, given.variables, absent="missing", merge_large=True), given.parents
-            if dataset is not data and not is_complete(dataset) and (hidden := never_observed(dataset)):
-                names = listing(given.names[at] for at in hidden)
-                warnings.warn(f"the data have no values of {names}, which EM therefore treats as hidden", stacklevel=2)
-        method = fit_complete if is_complete(dataset) else _fit_incomplete
-        model = method(dataset, parents, given, local, settings, seed, workers)
+            method = fit_complete if is_complete(dataset) else _fit_incomplete
+            model = method(dataset, parents, None, local, settings, seed, workers)
     model.info["learning"] = {"local": local, "prior": settings.prior, "seed": seed} | model.info.get("learning", {})
     return Network.from_model(model)
+
+
+def _refit(
+    given: Model, dataset: Dataset, warn: bool, local: str, settings: Settings, seed: int, workers: Workers
+) -> Model:
+    """Fit the observed variables and their ancestors. Of any other family the records say nothing."""
+    unseen = [] if is_complete(dataset) else never_observed(dataset)
+    reached = set(range(len(given.names))).difference(unseen)
+    for child in reversed(given.order):
+        reached.update(given.parents[child] if child in reached else ())
+    hidden, kept = ([given.names[at] for at in unseen if (at in reached) == side] for side in (True, False))
+    if warn and unseen:
+        notes = [f"{listing(hidden)}, which EM therefore treats as hidden"] * bool(hidden)
+        notes += [f"{listing(kept)}, whose families therefore stay as they are"] * bool(kept)
+        warnings.warn(f"the data have no values of {', nor of '.join(notes)}", stacklevel=3)
+    if not kept:
+        method = fit_complete if is_complete(dataset) else _fit_incomplete
+        return method(dataset, given.parents, given, local, settings, seed, workers)
+    families, record, inside = list(given.families), {}, sorted(reached)
+    if inside:
+        part = Model([given.variables[at] for at in inside], [families[at] for at in inside], trusted=True)
+        weights = None if dataset.weights is None else weights_of(dataset)
+        records = Dataset.from_codes(part.variables, dataset.codes[:, inside], weights)
+        fitted = _refit(part, records, False, local, settings, seed, workers)
+        record = fitted.info.get("learning", {})
+        for at, family in zip(inside, fitted.families, strict=True):
+            families[at] = family
+    gaps = {key: value for key, value in gaps_of(dataset).items() if key != "parameters"}
+    return Model(given.variables, families, {"learning": record | gaps}, trusted=True)
 
 
 def fit_complete(

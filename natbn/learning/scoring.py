@@ -46,6 +46,8 @@ def checked_settings(score: str, ess: float, prior: float | None, arc_prior: flo
     for name, value in settings._asdict().items():
         if value is not None and not (1e-100 if name == "arc_prior" else 1e-9) <= value <= 1e9:
             raise NatbnError(f"{name} is {value!r}; it must lie between 1e-9 and 1e9")
+    if settings.ess != 1 and score != "bdeu":
+        raise NatbnError(f"ess is {ess!r}, but only the score 'bdeu' has one; choose that, or give prior in its place")
     return settings
 
 
@@ -89,6 +91,8 @@ def score(
 ) -> NetworkScore:
     """The score of a network's own arcs and trees on complete data, whole and by family."""
     settings, model = checked_settings(score, ess, prior, arc_prior), model_of(net)
+    if prior is not None and not SCORES[score].has_prior:
+        raise NatbnError(f"prior is {prior!r}, but the score {score!r} does not use one; leave it out")
     dataset = as_dataset(data, model.variables, merge_large=True)
     if not is_complete(dataset):
         name = dataset.names[int(dataset.codes.min(axis=0).argmin())]

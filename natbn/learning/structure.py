@@ -9,7 +9,7 @@ from natbn.clock import Clock
 from natbn.data.dataset import Data, Dataset
 from natbn.data.records import is_complete
 from natbn.errors import NatbnError, TooLarge, check_choice, check_positive, check_whole, listing
-from natbn.learning.binning.cuts import training_data
+from natbn.learning.binning.cuts import choose_bins, read_for_learning
 from natbn.learning.missing.structural_em import structural_em
 from natbn.learning.parameters import LOCALS, nat_family, table_family
 from natbn.learning.scoring import checked_settings, score_model, scorer
@@ -68,12 +68,13 @@ def learn(
         suited = [name for name, kind in SCORES.items() if issubclass(kind, NatScore)]
         raise NatbnError(f"score {score!r} is for tables; local={local!r} needs one of {listing(suited)}")
     with Workers(threads) as workers, Clock(time_limit, progress) as clock:
-        dataset = training_data(data, seed, threads)
+        dataset = read_for_learning(data)
         if len(dataset.variables) > MAX_COLUMNS:
             raise TooLarge(
                 f"the table has {len(dataset.variables):,} columns, and a search takes up to {MAX_COLUMNS:,}; "
                 "select some, or give arcs to natbn.fit"
             )
+        dataset = choose_bins(dataset, seed=seed, threads=threads)
         constraints = Constraints(dataset.variables, required, forbidden, tiers, max_parents, start)
 
         def search_once(records: Dataset, previous: Model | None = None, thorough: bool = True) -> Model:

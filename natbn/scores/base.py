@@ -49,6 +49,8 @@ class Score:
     """Whether the cells share the Dirichlet exponent."""
     regrets: ClassVar[bool] = False
     """Whether each parent configuration pays its regret."""
+    has_prior: ClassVar[bool] = True
+    """Whether `prior` enters the score. Otherwise it only smooths the parameters."""
     doubt: ClassVar[float] = 4.0
     """How many nats a screened estimate may fall short of the score that a full fit gives."""
 

@@ -28,6 +28,8 @@ class Described(NatScore):
 class Bic(Described):
     """The maximised log-likelihood, less the description length."""
 
+    has_prior = False
+
     def table_exponents(self) -> tuple[float, ...]:
         return (0.0,)
 

@@ -14,6 +14,7 @@ class Bdeu(Score):
     """A table's cells share `ess` equally, so equivalent graphs score the same."""
 
     shared = True
+    has_prior = False
 
     def table_exponents(self) -> tuple[float, ...]:
         return (self.settings.ess,)

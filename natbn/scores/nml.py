@@ -13,6 +13,8 @@ from natbn_core.nml.regret import log_regret
 
 
 class _Nml(Score):
+    has_prior = False
+
     def table_exponents(self) -> tuple[float, ...]:
         return (0.0,)
 

@@ -137,3 +137,21 @@ def test_rows_too_sparse_for_a_tree_are_estimated():
     assert density.score_samples(X[:3]).estimated.tolist() == [False, True, False]
     with pytest.raises(natbn.TooLarge, match="row 2"):
         density.set_params(tolerance=0).score_samples(X[:3])
+
+
+def test_a_number_beyond_the_training_range_is_unlikely():
+    X = np.random.default_rng(0).normal(size=(500, 2))
+    density, top = NatDensity().fit(X), X[:, 0].max()
+    logs = density.score_samples([[value, 0] for value in (top, top + 0.01, top + 5, 1e6, np.inf, np.nan)])
+    assert logs[1] == pytest.approx(logs[0], abs=0.01)
+    assert np.isfinite(logs).all()
+    assert logs[5] > logs[0] > logs[2] + 5 > density.score_samples(X).min() - 10 > logs[3] > logs[4]
+
+
+def test_the_scale_of_fractional_sample_weights_does_not_matter():
+    X = np.random.default_rng(0).integers(3, size=(300, 3))
+    weights = np.random.default_rng(1).random(300)
+    small, large = (NatClassifier().fit(X, X[:, 0], weights * scale).predict_proba(X) for scale in (1e-3, 50))
+    np.testing.assert_allclose(small, large)
+    assert small[np.arange(300), X[:, 0]].min() > 0.9
+    assert NatClassifier(weight_kind="frequency").fit(X, X[:, 0], weights / 1000).predict_proba(X).max() < 0.6

@@ -41,7 +41,7 @@ def test_strengths_and_directions(data, form):
 
 def test_a_run_is_learning_from_the_drawn_rows(data):
     few, result = data.take(slice(40)), natbn.bootstrap(data.take(slice(40)), 10, seed=3, **QUICK)
-    runs = [natbn.learn(few.take(np.random.default_rng([3, run]).integers(40, size=40)), **QUICK) for run in range(10)]
+    runs = [natbn.learn(few.take(np.random.default_rng([3, run]).permutation(40)[:26]), **QUICK) for run in range(10)]
     for arc, strength in result.strength.items():
         assert strength == np.mean([arc in net.arcs or arc[::-1] in net.arcs for net in runs])
     assert min(result.strength.values()) < 1
@@ -168,3 +168,11 @@ def test_cross_validation_counts_the_rows_that_it_estimated(monkeypatch):
     assert found.mean == pytest.approx(exact.mean, abs=1e-3)
     with pytest.raises(natbn.TooLarge):
         natbn.cross_validate(gappy, tolerance=0, **options)
+
+
+@pytest.mark.parametrize("kind", [None, "frequency", "sampling"])
+def test_resampling_makes_no_dependence_of_noise(kind):
+    rng = np.random.default_rng(0)
+    weights = {None: None, "frequency": np.ones(600), "sampling": rng.uniform(40, 50, 600)}[kind]
+    runs = natbn.bootstrap(natbn.Dataset(rng.integers(5, size=(600, 6)), weights=weights), 10)
+    assert max(runs.strength.values(), default=0) < 0.5

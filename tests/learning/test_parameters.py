@@ -24,7 +24,8 @@ def wide_network(n_causes, seed=0):
 @pytest.mark.parametrize("weighted", [False, True])
 def test_tables_are_counts_and_prior(seed, weighted):
     source = small_network(seed)
-    data = source.sample(300, seed=seed).with_weights(np.linspace(0, 2, 300) if weighted else None)
+    data = source.sample(300, seed=seed)
+    data = data.with_weights(np.linspace(0, 2, 300), "frequency") if weighted else data
     net = natbn.fit(source.arcs, data, local="table", prior=0.7)
     assert sorted(net.arcs) == sorted(source.arcs)
     for name in net.variables:
@@ -85,3 +86,17 @@ def test_seventy_parents_fit_as_a_nat_and_never_as_a_table(gaps):
 def test_mistakes_are_named(arcs, options, message):
     with pytest.raises(natbn.NatbnError, match=message):
         natbn.fit(arcs, {"a": [0, 1], "b": [1, 0]}, **options)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_families_that_the_records_say_nothing_about_are_kept(seed):
+    source = small_network(seed, size=7)
+    *seen, last_but_one, last = (source.variables[at] for at in source.model.order)
+    table = source.sample(300, seed=0).to_pandas()
+    with pytest.warns(UserWarning, match="stay as they are"):
+        net = natbn.fit(source, table[seen])
+    assert [net.family(name) for name in (last_but_one, last)] == [source.family(name) for name in (last_but_one, last)]
+    assert sorted(net.learning["never_observed"]) == sorted([last_but_one, last])
+    whole = natbn.fit(source, table)
+    for name in seen:
+        np.testing.assert_allclose(net.table(name), whole.table(name), atol=1e-6)

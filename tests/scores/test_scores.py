@@ -62,7 +62,8 @@ def test_unseen_configurations():
 def test_each_table_score_is_its_formula(n):
     net = small_network(3, most_states=4, nat_share=0)
     records = net.sample(n, seed=0)
-    scores = {name: natbn.score(net, records, score=name, ess=5) for name in ("bdeu", "k2", "bic", "fnml", "qnml")}
+    scores = {name: natbn.score(net, records, score=name) for name in ("k2", "bic", "fnml", "qnml")}
+    scores["bdeu"] = natbn.score(net, records, score="bdeu", ess=5)
     scores["bayes"] = natbn.score(net, records, prior=0.5, arc_prior=0.2)
     for child, parents in enumerate(net.model.parents):
         counts = naive_counts(records, parents, child)
@@ -106,3 +107,17 @@ def test_a_score_needs_complete_records_and_a_network():
         natbn.score(example_network(natbn.dual("a", "b")), EXAMPLE | {"a": [None, *EXAMPLE["a"][1:]]})
     with pytest.raises(natbn.NatbnError, match="give a Network"):
         natbn.score("model.json", EXAMPLE)
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ({"ess": 5}, "ess"),
+        ({"score": "k2", "ess": 5}, "ess"),
+        *(({"score": score, "prior": 2}, "prior") for score in ("bic", "bdeu", "fnml", "qnml")),
+    ],
+)
+def test_an_option_that_the_score_does_not_use_is_refused(options, name):
+    net = small_network(0)
+    with pytest.raises(natbn.NatbnError, match=f"{name} is .*, but"):
+        natbn.score(net, net.sample(20, seed=0), **options)

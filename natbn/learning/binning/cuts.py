@@ -28,12 +28,17 @@ _DENSITY_SHARE = 0.1  # The density may count for this much of the dependence, s
 _MISSING = 255
 
 
-def training_data(data: Data, seed: int, threads: int | None) -> Dataset:
-    """`data`, read and binned for learning. A caller who never sees the Dataset is warned of what its notes say."""
+def read_for_learning(data: Data, depth: int = 2) -> Dataset:
+    """`data` as a Dataset. A caller who never sees that is warned of what its notes say."""
     dataset = as_dataset(data, merge_large=True)
     if dataset is not data:
-        warn_of_notes(dataset)
-    return choose_bins(dataset, seed=seed, threads=threads)
+        warn_of_notes(dataset, depth)
+    return dataset
+
+
+def training_data(data: Data, seed: int, threads: int | None) -> Dataset:
+    """`data`, read and binned for learning."""
+    return choose_bins(read_for_learning(data, 3), seed=seed, threads=threads)
 
 
 def warn_of_notes(dataset: Dataset, depth: int = 2) -> None:

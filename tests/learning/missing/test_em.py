@@ -125,7 +125,7 @@ def test_an_impossible_row_is_named():
 @pytest.mark.parametrize("weight", [0.5, 1, 7])
 def test_completions_weigh_what_their_rows_did(closely, weight):
     source = small_network(2, size=9)
-    data = with_gaps(source.sample(300, seed=0), 0.4).with_weights(np.full(300, weight))
+    data = with_gaps(source.sample(300, seed=0), 0.4).with_weights(np.full(300, weight), "frequency")
     records, exact, sampled = completing.completed(source.model, data, 0, Workers(1), closely=closely)
     for each in records, completing.first_completion(data, 0, Workers(1)):
         assert each.codes.min() == 0
