@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 
 from natbn.data.dataset import Dataset
-from natbn.errors import NatbnError, TooLarge, check_choice, check_whole
+from natbn.errors import NatbnError, TooLarge, amount, check_choice, check_whole
 from natbn.inference.compiled import Compiled
 from natbn.inference.exact import queries
 from natbn.inference.exact.plans import Planner, too_large
@@ -18,6 +18,7 @@ from natbn.inference.results import Estimates, Explanation
 from natbn.inference.sampling import check_sample_size, records_of
 from natbn_core.arrays import Floats
 
+_MOST_SAMPLES = 10**12
 _SEARCH_BUDGET = 2e9
 
 
@@ -26,6 +27,8 @@ def marginals(planner: Planner, question: Question, method: str, samples: int | 
     if method != "auto":
         check_choice("method", method, ("auto", "exact", "sample"))
     samples = None if samples is None else check_whole("samples", samples, 1)
+    if samples is not None and samples > _MOST_SAMPLES:
+        raise NatbnError(f"samples is {amount(samples)}; it must be at most {_MOST_SAMPLES:,}")
     if method != "sample":
         only_exact = method == "exact" or not limits.tolerance
         try:

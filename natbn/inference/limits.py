@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from math import inf
 from numbers import Real
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from natbn.clock import Clock
 from natbn.errors import NatbnError, check_positive, check_whole
@@ -34,11 +33,15 @@ class Limits(NamedTuple):
         if tolerance is TOLERANCE and memory_limit is MEMORY_LIMIT and seed is _DEFAULTS.seed and threads is None:
             return _DEFAULTS
         if tolerance is not LOG_TOLERANCE and (
-            isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not 0 <= float(tolerance) < inf
+            isinstance(tolerance, bool)
+            or not isinstance(tolerance, Real)
+            or not (tolerance == 0 or 1e-12 <= cast(float, tolerance) <= 1e6)
         ):
-            raise NatbnError(f"tolerance is {tolerance!r}; it must be a finite number above 0, or 0 for exact answers")
+            raise NatbnError(
+                f"tolerance is {tolerance!r}; it must lie between 1e-12 and 1e6, or be 0 for exact answers"
+            )
         return cls(
-            tolerance,
+            float(tolerance),
             memory_limit if memory_limit is MEMORY_LIMIT else check_positive("memory_limit", memory_limit),
             seed if seed is None or seed is _DEFAULTS.seed else check_whole("seed", seed),
             None if threads is None else check_whole("threads", threads, 1),

@@ -12,7 +12,7 @@ from natbn_core.arrays import Floats
 
 
 class Estimates(np.ndarray[Any, Any]):
-    """An array in which some numbers are estimates. What is computed from it is a plain array."""
+    """An array in which some numbers are estimates. Arithmetic and indexing give plain arrays."""
 
     exact = False
     standard_errors: Floats
@@ -35,6 +35,12 @@ class Estimates(np.ndarray[Any, Any]):
         """A copy that keeps the errors."""
         return type(self)(np.array(self, order=order), self.standard_errors)
 
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, _: Any) -> Self:
+        return type(self)(np.array(self), self.standard_errors.copy())
+
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return np.asarray(array)[()] if return_scalar else np.asarray(array)
 
@@ -45,9 +51,8 @@ class Estimates(np.ndarray[Any, Any]):
         return Estimates, (np.asarray(self), self.standard_errors)
 
     def __repr__(self) -> str:
-        return (
-            f"{np.asarray(self)!r}  # Estimated, with standard errors up to {self.standard_errors.max(initial=0):.2g}"
-        )
+        error = self.standard_errors.max(initial=0)
+        return f"{np.asarray(self)!r}  # Estimated" + f", with standard errors up to {error:.2g}" * bool(error > 0)
 
 
 def with_errors(values: NDArray[Any], errors: Floats | None) -> NDArray[Any]:

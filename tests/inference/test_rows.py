@@ -1,5 +1,6 @@
 """Batches in which some rows are estimated."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -88,6 +89,6 @@ def test_estimates_behave_as_arrays():
     assert {type(found + 1), type(found[0]), type(found.sum(axis=1)), type(np.log(found))} == {np.ndarray}
     assert type(found.sum()) is np.float64
     assert "Estimated, with standard errors up to 0.01" in repr(found)
-    for twin in pickle.loads(pickle.dumps(found)), found.copy():
+    for twin in pickle.loads(pickle.dumps(found)), found.copy(), copy.copy(found), copy.deepcopy(found):
         assert twin.estimated.tolist() == [False, True]
     assert np.isnan(found.T.standard_errors).all()

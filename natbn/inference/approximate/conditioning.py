@@ -23,6 +23,7 @@ from natbn_core.inference.proposals import ISLAND, Proposal
 
 _MOST_BITS = 36  # Of the cutset's cases. Past that, no bound prunes enough.
 _LEAST_OPENED, _OPENED_SHARE = 8, 4  # A round opens at least so many cases, or one in so many of those open.
+_NEAR = 1e4  # Times the gap that is wanted.
 _TASK_COST = 1e6
 
 
@@ -79,11 +80,14 @@ class CutsetSearch:
         return float(np.exp(min(rest - self.log_total, 700)))
 
     def search(self, gap: float, budget: float, workers: Workers, clock: Clock) -> bool:
-        """Open cases until those left are within `gap`, or `budget` is spent. Returns whether the first."""
+        """Open cases until those left are within `gap`, or `budget` is spent. Returns whether the first.
+
+        A search that is still far from that after an eighth of its budget seldom gets there, and stops.
+        """
         if not self.cutset and not len(self.logs):
             self.cases, self._bounds = self._open, np.zeros(0)
             self.logs = self.run(self.cases, workers, clock)[0]
-        while self.gap > gap and self.spent < budget:
+        while self.gap > gap and self.spent < (budget if self.gap < _NEAR * gap else budget / 8):
             depths = (self._open >= 0).sum(axis=1)
             count = max(_LEAST_OPENED, len(depths) // _OPENED_SHARE)
             # Bounds tighten with depth, so without a dive there would be no total to prune by.

@@ -8,7 +8,7 @@ from math import ceil, inf
 import numpy as np
 
 from natbn.clock import Clock
-from natbn.inference.approximate.importance import TreeSampler
+from natbn.inference.approximate.importance import TreeSampler, Weighting
 from natbn.inference.approximate.methods import run
 from natbn.inference.approximate.race import Goal, Race
 from natbn.inference.approximate.tallies import Wanted
@@ -29,7 +29,10 @@ def draws(
     compiled: Compiled, question: Question, n: int, limits: Limits, key: int, workers: Workers, clock: Clock
 ) -> tuple[Codes, bool]:
     """`n` records, and whether they are exact draws, as they are if the evidence's tree fits."""
-    task, tree = Task(compiled, question, limits.memory_limit), tree_of(compiled, question, (), limits.memory_limit)
+    task = Task(compiled, question, limits.memory_limit)
+    if not len(task.inner):
+        return _collected(task, Weighting(task), n, None, 1, key, workers, clock), True
+    tree = tree_of(compiled, question, (), limits.memory_limit)
     if limits.tolerance and not (tree.built and tree.memory <= limits.memory_limit):
         return estimated_draws(task, n, limits.tolerance, key, workers, clock), False
     way_out = "give less evidence, or raise memory_limit or tolerance"

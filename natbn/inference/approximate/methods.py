@@ -140,7 +140,7 @@ class _Methods:
         return [Annealing(self.task, sites, fineness * spread, self.jumps, next(race.keys)) for spread in _SPREADS]
 
     def _conditioning(self, cells: float, budget: float) -> list[Sampler]:
-        race, gap = self.race, _GAP * self.race.goal.tolerance
+        race, gap = self.race, _GAP * min(self.race.goal.tolerance, 1)
         search = CutsetSearch(self.task, partial(self.task.tree, cells, 3))
         if not (search.find_cutset(race.clock) and search.search(gap, budget, race.workers, race.clock)):
             return []

@@ -28,6 +28,7 @@ _GROWTH = 4  # The most that one round multiplies a sampler's islands by, before
 _CLASH = 4.5  # Standard errors.
 _EVEN = 0.6  # The least share of its islands that a sampler's must be worth, where families are nearly deterministic.
 _WORTH = 3  # An offer is taken if finishing without it would cost so many times as much.
+_UNSEEN_SHARE = 0.2  # Of the tolerance.
 _STRIKING = 10  # Times a probability. An unbiased estimate passes that in at most one run in so many.
 _TASK_COST, _TASK_CELLS = 2e6, 2**22
 
@@ -81,6 +82,12 @@ class Runner:
         self.estimate = self.tally.estimate(self.wanted, self.sampler)
 
     @property
+    def unseen(self) -> float:
+        """The share of the posterior that one more draw would take, if it had the greatest weight that there is."""
+        ceiling = inf if self.sampler.ceiling is None else self.sampler.ceiling
+        return float(np.exp(min(ceiling - self.estimate.log_evidence, 200))) / self.tally.rows
+
+    @property
     def error(self) -> float:
         """The largest standard error that matters."""
         return worst(self.estimate)
@@ -124,7 +131,7 @@ class Race:
             if course.cost > self.left:
                 course = self._best_course(3, proven_only=False)
             if course.cost > self.left:
-                raise self._refusal()
+                raise self._refusal(course.cost)
             if not course.cost:
                 self.winners = list(course.needs)
                 return _pooled(self.winners)
@@ -162,9 +169,9 @@ class Race:
         """Bounded weights prove the errors, once a mode that no draw reached could hold little of the posterior."""
         if runner.sampler.ceiling is None or not runner.tally.z:
             return inf
-        hits = runner.tally.rows * np.exp(min(runner.estimate.log_evidence - runner.sampler.ceiling, 100))
-        islands = runner.tally.islands
-        unproven = islands * (3 / self.goal.tolerance / max(hits, 1e-100) - 1)
+        islands, tolerance = runner.tally.islands, self.goal.tolerance
+        unproven = islands * (runner.unseen / (_UNSEEN_SHARE * tolerance) - 1)
+        error = min(error, tolerance * sqrt(1 / 9 - _UNSEEN_SHARE**2))
         return max(self._need(runner, error, 1), unproven, 2 * _PILOT - islands)
 
     def _best_course(self, margin: float, *, proven_only: bool) -> Course:
@@ -217,7 +224,7 @@ class Race:
             if healthy and (ratio * seen > ceilings).any():
                 yield other
 
-    def _refusal(self) -> TooLarge:
+    def _refusal(self, cost: float) -> TooLarge:
         credible = sorted(filter(self._credible, self.runners), key=lambda runner: runner.error)
         credible = [runner for runner in credible if runner.tally.effective_islands >= _LEAST_EFFECTIVE]
         if not any(runner.tally.z for runner in self.runners):
@@ -228,6 +235,8 @@ class Race:
             reached = f"the best, {credible[0].sampler.name}, came within {3 * credible[0].error:.2g}"
         else:
             reached = f"{credible[0].sampler.name} claims {3 * credible[0].error:.2g}, but no other method bears it out"
+        if cost < inf and self.goal.samples is None:
+            reached += f", and a tolerance of about {2 * self.goal.tolerance * sqrt(cost / BUDGET):.1g} is within reach"
         return TooLarge(
             f"no estimate can be trusted to within {self.goal.tolerance:g} for a reasonable amount of work: {reached}; "
             "raise tolerance or memory_limit, or give less evidence"
@@ -252,9 +261,11 @@ def _clash(first: Runner, second: Runner) -> bool:
 
 
 def _pooled(runners: list[Runner]) -> Estimate:
-    """The mean of two estimates."""
+    """One estimate, with the error of what it may not have seen, or the mean of two."""
     if len(runners) == 1:
-        return runners[0].estimate
+        own, unseen = runners[0].estimate, runners[0].unseen
+        errors = np.where(own.errors > 0, np.hypot(own.errors, unseen), 0)
+        return own._replace(errors=errors, log_error=hypot(own.log_error, unseen))
     one, other = (runner.estimate for runner in runners)
     return Estimate(
         (one.probabilities + other.probabilities) / 2,

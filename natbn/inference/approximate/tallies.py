@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import inf, log, prod, sqrt
+from math import hypot, inf, log, prod, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from natbn_core.arrays import Floats
 from natbn_core.inference.tallies import tally
 
 MOST_JOINT_CELLS = 2**20
+_ROUNDING = 1e-12
 # A state that few effective samples reached is uncertain by about so many of them, not by nothing. Where families are
 # nearly deterministic, a sampler with unbounded weights may reach a rare state ten times too seldom.
 _UNSEEN, _UNSEEN_IF_ROUGH = 2.0, 20.0
@@ -63,8 +64,9 @@ class Wanted:
         """The weight of each probability in each island."""
         codes = self.task.forward(draws.codes, self._outer, key)
         if self._joint:
-            cells = np.ravel_multi_index(tuple(codes.T[self._variables]), self._shape)
-            cells += np.arange(islands).repeat(len(codes) // islands) * self.size
+            cells = np.arange(islands).repeat(len(codes) // islands)
+            for variable, size in zip(self._variables, self._shape, strict=True):
+                cells = cells * size + codes[:, variable]
             return np.bincount(cells, weights, islands * self.size).astype(float).reshape(islands, -1)
         sums = np.zeros((islands, self.size))
         if self.size:
@@ -135,5 +137,6 @@ class Tally(NamedTuple):
             samples = max(1.0, min(samples, (means * (1 - means)).sum() / total))
         errors = np.sqrt(np.minimum(variances + (unseen / samples) ** 2, 0.25)) + bias / 3
         errors[wanted.known], means[wanted.known] = 0, means[wanted.known].round()
-        log_error = sqrt(unbiasing * max(0, 1 / self.effective_islands - 1 / self.islands)) + bias / 3
+        spread = sqrt(unbiasing * max(0, 1 / self.effective_islands - 1 / self.islands))
+        log_error = hypot(spread, _ROUNDING if sampler.ceiling == -inf else unseen / self.rows) + bias / 3
         return Estimate(means, errors, self.scale + log(self.z / self.rows), log_error, float(samples), method)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import islice
+from math import prod
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -17,6 +19,7 @@ from natbn_core.inference.junction import JunctionTree
 from natbn_core.inference.observed import add_observed
 
 _ROUGH = 1e-6  # A parent that can make a state this unlikely can also hide a mode from any sampler.
+_SMALL_PART = 2**8  # Cells.
 LEAST_CELLS = 2**16
 """An estimate's trees may take this much under any `memory_limit`, as its samples do."""
 
@@ -97,10 +100,24 @@ class Task:
 
     @cached_property
     def rough(self) -> bool:
-        """Whether the evidence passes through a family that is nearly deterministic."""
-        compiled, states = self.compiled, self.question.states
-        seen = [compiled.first_state[child] + states[child] for child in self.observed]
-        return bool(compiled.ranges[0][[*compiled.places(self.inner), *seen]].min(initial=1) < _ROUGH)
+        """Whether a nearly deterministic family ties hidden variables together, in a large part of the graph."""
+        compiled, states, inner = self.compiled, self.question.states, set(self.inner.tolist())
+        children, first = [*self.inner.tolist(), *self.observed], compiled.first_state
+        least = np.minimum.reduceat(compiled.ranges[0], first[:-1])
+        least[self.observed] = compiled.ranges[0][[first[child] + states[child] for child in self.observed]]
+        if least[children].min(initial=1) >= _ROUGH:
+            return False
+        scopes = {child: inner.intersection((child, *compiled.model.parents[child])) for child in children}
+        parts = {variable: {variable} for variable in inner}
+        for scope in scopes.values():
+            joined = max((parts[variable] for variable in scope), key=len, default=set())
+            for variable in scope:
+                if (own := parts[variable]) is not joined:
+                    joined |= own
+                    parts |= dict.fromkeys(own, joined)
+        tied = {min(scope) for child, scope in scopes.items() if len(scope) > 1 and least[child] < _ROUGH}
+        large = (prod(compiled.sizes[at] for at in islice(parts[one], 16)) > _SMALL_PART for one in tied)
+        return any(large)
 
     @cached_property
     def effects(self) -> tuple[tuple[int, int], ...]:

@@ -24,7 +24,7 @@ from natbn_core.inference.junction import JunctionTree
 
 _LEAST_LINKS = 48  # With fewer, a junction tree answers before this pass is planned.
 _MOST_FINDINGS = 62
-_LEAST_EVIDENCE = 1e-280  # Above this, whatever underflowed was negligible.
+_LEAST_NUMBER, _NEGLIGIBLE = 1e-300, 45  # What underflowed must be so many nats below the evidence.
 _SPEED = 4  # How many of the pass's cells take as long as one of a junction tree.
 
 
@@ -160,7 +160,7 @@ class FindingsPass:
 
         one = np.ones(1)
         [evidence] = both_ways(0, len(steps), one, one) if derivatives else reduce(forward, steps, one)
-        if not evidence > _LEAST_EVIDENCE:
+        if not evidence > run.least_evidence:
             raise Underflow
         return float(evidence)
 
@@ -216,11 +216,15 @@ class _Run:
         with np.errstate(divide="ignore", invalid="ignore"):
             for finding in findings:
                 given[finding] = self._read(compiled, finding, states, columns)
-            logs = np.where(real, np.log(priors[np.where(real, first[:, None] + columns, 0)]) + self._allowed, -inf)
+            given_priors = priors[np.where(real, first[:, None] + columns, 0)]
+            logs = np.where(real, np.log(given_priors) + self._allowed, -inf)
             totals = np.logaddexp.reduce(logs, axis=1, keepdims=True)
             self._weights, self.log_scale = np.exp(logs - totals), self.log_scale + float(totals.sum())
         if not self.log_scale > -inf:
             raise Underflow
+        # A prior that underflowed is lost, yet the findings may have ruled out its rivals.
+        lost = np.where(real & (given_priors < _LEAST_NUMBER), log(_LEAST_NUMBER) + self._allowed - totals, -inf)
+        self.least_evidence = float(np.exp(min(0, max(lost.max(), log(_LEAST_NUMBER)) + _NEGLIGIBLE)))
         self._slopes = np.zeros(real.shape)
         self._own = {finding: self._gathered(links, *own) for finding, own in given.items()}
 

@@ -34,6 +34,7 @@ def test_seeing_and_doing_differ():
     families = {"ill": natbn.Table([], [0.8, 0.2]), "pain": natbn.Table(["ill"], [[0.9, 0.1], [0.2, 0.8]])}
     net = natbn.Network({"ill": [0, 1], "pain": [0, 1]}, families)
     seen, done = (net.sample(20_000, seed=0, **{how: {"pain": 1}}).codes.mean(axis=0) for how in ("evidence", "do"))
+    assert net.sample(5, do={"pain": 1}, memory_limit=1, tolerance=0).estimated is None
     assert [*seen, *done] == pytest.approx([2 / 3, 1, 0.2, 1], abs=0.015)
 
 

@@ -11,6 +11,8 @@ import pytest
 import natbn
 from natbn import clock
 from natbn.inference.approximate import methods, race
+from natbn.inference.approximate.task import Task
+from natbn.inference.questions import read_question
 from oracles import diagnosis, marginals, small_network, some_evidence, weighed
 
 TINY = {"memory_limit": 8}
@@ -108,7 +110,10 @@ def test_many_positive_findings():
 def test_what_cannot_be_trusted_is_refused_with_the_error_reached(dense, monkeypatch):
     net, evidence = dense
     monkeypatch.setattr(race, "BUDGET", 3e7)
-    with pytest.raises(natbn.TooLarge, match=r"within 1e-05 .* came within 0\.\d+; raise tolerance"):
+    with pytest.raises(
+        natbn.TooLarge,
+        match=r"within 1e-05 .* came within 0\.\d+, and a tolerance of about .* is within reach; raise tolerance",
+    ):
         net.query(evidence, method="sample", tolerance=1e-5)
 
 
@@ -164,3 +169,31 @@ def test_promedus_in_two_mebibytes(number, public_data):
     published = np.loadtxt(f"{stem}.MAR", skiprows=1)[1:].reshape(-1, 3)[:, 1:].ravel()
     post = natbn.load(f"{stem}.gz").query({f"x{at}": state for at, state in observed}, memory_limit=2**21)
     assert (np.abs(post.probabilities - published) <= 1e-6 + (0 if post.exact else 3 * post.standard_errors)).all()
+
+
+def test_a_state_that_no_draw_reached_has_a_true_error(monkeypatch):
+    without(monkeypatch, "_trees", "_conditioning", "_chains")
+    families = {"ill": natbn.Table([], [1 - 3e-5, 3e-5]), "test": natbn.Table(["ill"], [[0.99, 0.01], [0.01, 0.99]])}
+    net = natbn.Network(dict.fromkeys(families, (0, 1)), families)
+    exact, answers = net.query({"test": 1}), [net.query({"test": 1}, method="sample", seed=seed) for seed in range(30)]
+    assert any(post["ill"][1] == 0 for post in answers)
+    for post in answers:
+        within(post, exact)
+
+
+def test_only_determinism_among_many_hidden_variables_is_rough():
+    chain = {"x0": natbn.Table([], [0.5, 0.5])} | {
+        f"x{at + 1}": natbn.Table([f"x{at}"], [[0.9, 0.1], [0.2, 0.8]]) for at in range(20)
+    }
+    net = natbn.Network(dict.fromkeys(chain, (0, 1)), chain | {"x15": natbn.Table(["x14"], np.eye(2))})
+    for seen, rough in ([20], True), ([15, 20], False), ([13, 16], False):
+        question = read_question(net.model, {f"x{at}": 1 for at in seen})
+        assert Task(net._compiled, question, 2**30).rough == rough
+
+
+@pytest.mark.parametrize("tolerance", [0.5, 250])
+def test_a_loose_tolerance(tolerance):
+    net = natbn.Network(
+        {"a": [0, 1], "b": [0, 1]}, {"a": natbn.Table([], [1 - 1e-9, 1e-9]), "b": natbn.Table(["a"], np.eye(2))}
+    )
+    assert net.query({"b": 1}, tolerance=tolerance, **TINY)["a"][1] == 1

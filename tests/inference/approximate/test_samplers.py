@@ -95,7 +95,7 @@ def test_open_cases_are_bounded_from_above(seed, maximise):
     truth = np.log(joint.max() if maximise else joint.sum())
     search = CutsetSearch(task, partial(task.tree, smallest_tree(task).memory / 5, 1), maximise=maximise)
     assert search.find_cutset(Clock())
-    while not search.search(1e-9, search.spent + 1, Workers(1), Clock()):
+    while not search.search(1e-9, 8 * search.spent + 8, Workers(1), Clock()):
         assert search.log_total <= truth + 1e-12
         assert not len(search.logs) or truth <= search.log_total + np.log1p(search.gap) + 1e-12
     assert search.log_total == pytest.approx(truth)

@@ -139,3 +139,17 @@ def test_rows_use_their_evidence_too():
         for records in (rows, natbn.Dataset.from_codes(net.model.variables, complete, weights))
     )
     np.testing.assert_allclose(np.concatenate(found, axis=None), np.concatenate(expected, axis=None), atol=1e-9)
+
+
+def test_findings_that_bring_back_a_state_whose_prior_underflowed():
+    """Signs put c0 = 0 at 1e-400. Each finding then all but rules out c0 = 1, which would have passed its level."""
+    causes = [f"c{at}" for at in range(10)]
+    rows = dict.fromkeys(causes, ((0.5, 0.4, 0.1),)) | {"c0": [[1e-100, 1e-100, 1]]}
+    families = dict.fromkeys(causes, natbn.Table([], [0.5, 0.5]))
+    families |= {f"s{at}": natbn.Table(["c0"], [[1, 1e-200], [0, 1]]) for at in range(2)}
+    findings = {f"f{at}": natbn.Nat(natbn.dual(*causes), rows) for at in range(6)}
+    net = natbn.Network(dict.fromkeys(families, (0, 1)) | dict.fromkeys(findings, (0, 1, 2)), families | findings)
+    evidence = dict.fromkeys([*findings, "s0", "s1"], 1)
+    post = net.query(evidence)
+    assert post["c0"][0] == pytest.approx(1)
+    assert post.log_evidence == pytest.approx(net.to_tabular().query(evidence).log_evidence)
