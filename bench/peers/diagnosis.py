@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import multiprocessing
 from collections.abc import Iterator
 from functools import partial
 from importlib.util import find_spec
@@ -15,8 +16,8 @@ from bench.harness import Row, best_time, timed
 from bench.sources import diagnosis_network, patient
 
 PROMEDUS = 11, 14, 17, 19, 24, 30
-PEERS = "LoopyBeliefPropagation", "WeightedSampling", "GibbsSampling"
-PEER_SECONDS = 5
+PEERS = "LoopyBeliefPropagation", "LoopyImportanceSampling", "WeightedSampling", "GibbsSampling"
+PEER_SECONDS = 3
 
 
 def promedus(data: Path, number: int) -> tuple[natbn.Network, dict[str, int], np.ndarray]:
@@ -48,6 +49,15 @@ def _pyagrum(kind: str, net: natbn.Network, evidence: dict[str, int]) -> tuple[f
     return timed(answer)
 
 
+def _within_patience(kind: str, net: natbn.Network, evidence: dict[str, int]) -> tuple[float, np.ndarray | None]:
+    """In a process of its own, since a sampler that finds no possible state never looks at its clock."""
+    with multiprocessing.Pool(1) as pool:
+        try:
+            return pool.apply_async(_pyagrum, (kind, net, evidence)).get(3 * PEER_SECONDS)
+        except multiprocessing.TimeoutError:
+            return 3 * PEER_SECONDS, None
+
+
 def _fresh_query(net: natbn.Network, evidence: dict[str, int]) -> natbn.Posterior:
     return natbn.Network.from_model(net.model).query(evidence, memory_limit=2**21, threads=1)
 
@@ -61,7 +71,7 @@ def run(data: Path) -> Iterator[Row]:
         if not find_spec("pyagrum"):
             yield Row("all marginals in 2 MiB", name, seconds, note=note)
         for kind in PEERS if find_spec("pyagrum") else ():
-            theirs, found = _pyagrum(kind, net, evidence)
+            theirs, found = _within_patience(kind, net, evidence)
             against = "no answer" if found is None else f"{np.abs(found - published).max():.2g}"
             yield Row("all marginals in 2 MiB", name, seconds, f"pyAgrum, {kind}", theirs, f"{note}, against {against}")
     net = diagnosis_network(0)

@@ -16,7 +16,7 @@ from natbn_core.inference.triangulation cimport Scopes
 
 
 cdef enum:
-    FIRST_SHARE = 8  # Of the limit, for the largest mini-bucket. It is halved until all fit.
+    FIRST_SHARE = 16  # Of the limit, for the largest mini-bucket. It is halved until all fit.
 
 
 cdef enum Role:

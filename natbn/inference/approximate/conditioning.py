@@ -23,7 +23,7 @@ from natbn_core.inference.proposals import ISLAND, Proposal
 
 _MOST_BITS = 36  # Of the cutset's cases. Past that, no bound prunes enough.
 _LEAST_OPENED, _OPENED_SHARE = 8, 4  # A round opens at least so many cases, or one in so many of those open.
-_NEAR = 1e4  # Times the gap that is wanted.
+_NEAR = 5e3  # Times the gap that is wanted.
 _TASK_COST = 1e6
 
 

@@ -28,7 +28,7 @@ _SPREADS = 0.7, 0.5  # Of two samplers' steps of heat.
 _PILOT_ROWS = 2e4  # Building two small trees and trying them takes as long as sampling so many rows.
 _CELLS_A_ROW = 150  # A small tree's cells, for each nanosecond of a row.
 _CACHED_CELLS = 2**18
-_GAP = 0.05  # Of the tolerance: what conditioning may leave unsummed.
+_GAP, _GAP_IF_SAMPLED = 0.15, 0.04  # Of the tolerance: what conditioning may leave unsummed.
 
 
 class _Summed(Exception):
@@ -140,12 +140,13 @@ class _Methods:
         return [Annealing(self.task, sites, fineness * spread, self.jumps, next(race.keys)) for spread in _SPREADS]
 
     def _conditioning(self, cells: float, budget: float) -> list[Sampler]:
-        race, gap = self.race, _GAP * min(self.race.goal.tolerance, 1)
+        race, all_summed = self.race, self.race.goal.summed and self.race.wanted.all_inner
+        gap = (_GAP if all_summed else _GAP_IF_SAMPLED) * min(race.goal.tolerance, 1)
         search = CutsetSearch(self.task, partial(self.task.tree, cells, 3))
         if not (search.find_cutset(race.clock) and search.search(gap, budget, race.workers, race.clock)):
             return []
-        found = Conditioned(search, gap / 10, race.goal.summed and race.wanted.size > 0, race.workers, race.clock)
-        if race.goal.summed and race.wanted.all_inner:
+        found = Conditioned(search, gap / 4, race.goal.summed and race.wanted.size > 0, race.workers, race.clock)
+        if all_summed:
             error, places = found.bias / 3 + 1e-12, race.wanted.places
             marginals = np.zeros(0) if found.marginals is None else np.minimum(found.marginals[places], 1)
             marginals[race.wanted.known] = marginals[race.wanted.known].round()
