@@ -142,7 +142,9 @@ class _Methods:
     def _conditioning(self, cells: float, budget: float) -> list[Sampler]:
         race, all_summed = self.race, self.race.goal.summed and self.race.wanted.all_inner
         gap = (_GAP if all_summed else _GAP_IF_SAMPLED) * min(race.goal.tolerance, 1)
-        search = CutsetSearch(self.task, partial(self.task.tree, cells, 3))
+        search = CutsetSearch(
+            self.task, lambda cutset, order: self.task.tree(cells, 0.7 if cutset else 3, cutset, order)
+        )
         if not (search.find_cutset(race.clock) and search.search(gap, budget, race.workers, race.clock)):
             return []
         found = Conditioned(search, gap / 4, race.goal.summed and race.wanted.size > 0, race.workers, race.clock)
