@@ -29,7 +29,8 @@ def table(n, sizes, weights="none", seed=0):
     rng = np.random.default_rng(seed)
     codes = np.column_stack([np.minimum(rng.geometric(min(2 / size, 0.7), n) - 1, size - 1) for size in sizes])
     variables = [Variable(f"v{at}", range(size)) for at, size in enumerate(sizes)]
-    return natbn.Dataset.from_codes(variables, codes).with_weights(WEIGHTS[weights](rng, n))
+    kind = None if weights == "none" else "frequency"
+    return natbn.Dataset.from_codes(variables, codes).with_weights(WEIGHTS[weights](rng, n), kind)
 
 
 @pytest.mark.parametrize("merge", [False, True])
