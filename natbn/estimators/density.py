@@ -30,8 +30,9 @@ class NatDensity(DensityMixin, Learner):  # type: ignore[misc]
         """Learn a network of the columns."""
         dataset = self._dataset(self._columns(X, reset=True), sample_weight)
         self.network_, self.ranges_ = self._learned(dataset), {}
+        counted = weights_of(dataset) > 0
         for name, values in dataset.numbers.items():
-            if len(seen := values[np.isfinite(values) & (weights_of(dataset) > 0)]):
+            if len(seen := values[np.isfinite(values) & counted]):
                 self.ranges_[name] = float(seen.min()), float(seen.max())
         return self
 

@@ -21,7 +21,7 @@ from natbn.learning.scoring import checked_settings, given_nat, scorer
 from natbn.learning.search.constraints import Arcs, parents_of
 from natbn.model.families import Family, Nat, Table, check_table_size
 from natbn.model.gates import Gates, from_gates
-from natbn.model.graph import Parents, topological_order
+from natbn.model.graph import Parents, ancestral_set, topological_order
 from natbn.model.model import Model
 from natbn.model.variable import Variable
 from natbn.network import Network
@@ -81,9 +81,7 @@ def _refit(
 ) -> Model:
     """Fit the observed variables and their ancestors. Of any other family the records say nothing."""
     unseen = [] if is_complete(dataset) else never_observed(dataset)
-    reached = set(range(len(given.names))).difference(unseen)
-    for child in reversed(given.order):
-        reached.update(given.parents[child] if child in reached else ())
+    reached = ancestral_set(given.parents, given.order, set(range(len(given.names))).difference(unseen))
     hidden, kept = ([given.names[at] for at in unseen if (at in reached) == side] for side in (True, False))
     if warn and unseen:
         notes = [f"{listing(hidden)}, which EM therefore treats as hidden"] * bool(hidden)

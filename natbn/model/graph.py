@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import TypeAlias
 
 from natbn.errors import NatbnError
@@ -17,6 +17,15 @@ def children_of(parents: Parents) -> list[list[int]]:
         for parent in own:
             children[parent].append(child)
     return children
+
+
+def ancestral_set(parents: Parents, order: Sequence[int], nodes: Iterable[int], cut: Container[int] = ()) -> set[int]:
+    """The nodes and their ancestors, without the arcs into those that are `cut`. The order is topological."""
+    found = set(nodes)
+    for child in reversed(order):
+        if child in found and child not in cut:
+            found.update(parents[child])
+    return found
 
 
 def topological_order(parents: Parents, names: Sequence[str], what: str = "the arcs") -> list[int]:

@@ -13,8 +13,6 @@ from natbn.data.columns import Column, RawTable
 from natbn.errors import NatbnError
 from natbn.files import PathLike, replacing
 
-"""The column in which a file holds the rows' weights."""
-
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _BATCH_CELLS = 2**18
 

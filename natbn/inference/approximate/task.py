@@ -14,6 +14,7 @@ from natbn.data.dataset import code_type
 from natbn.inference.compiled import Compiled
 from natbn.inference.exact.plans import seen_effects
 from natbn.inference.questions import Question
+from natbn.model.graph import ancestral_set
 from natbn_core.arrays import Codes, Floats, Ints
 from natbn_core.inference.junction import JunctionTree
 from natbn_core.inference.observed import add_observed
@@ -67,12 +68,10 @@ class Task:
         self.inner = np.array(inner, np.int32)
         self.outer = np.array(outer, np.int32)[~np.isin(outer, inner)]
 
-    def _ancestors(self, found: set[int]) -> list[int]:
+    def _ancestors(self, nodes: set[int]) -> list[int]:
         """Those that are hidden, parents first."""
         model, question = self.compiled.model, self.question
-        for child in reversed(model.order):
-            if child in found and child not in question.intervened:
-                found.update(model.parents[child])
+        found = ancestral_set(model.parents, model.order, nodes, question.intervened)
         return [at for at in model.order if at in found and at not in question.states]
 
     def blank(self, rows: int) -> Codes:
