@@ -64,6 +64,20 @@ class Clock:
         finally:
             self._paused = False
 
+    @contextmanager
+    def part(self, share: float) -> Iterator[None]:
+        """For work that may take this share of the time that is left."""
+        whole, self._deadline = self._deadline, monotonic() + share * self.left
+        try:
+            yield
+        finally:
+            self._deadline = whole
+
+    @property
+    def left(self) -> float:
+        """The seconds until the time is up, which may be infinite or negative."""
+        return self._deadline - monotonic()
+
     @property
     def expired(self) -> bool:
         """Whether the time is up."""

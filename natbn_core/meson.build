@@ -1,5 +1,5 @@
 kernels = {
-  'common': ['cpu', 'scratch'],
+  'common': ['cholesky', 'cpu', 'scratch'],
   'counting': ['bitcount', 'cells', 'merging', 'records', 'table_terms'],
   'inference': [
     'alignment', 'annealing', 'branching', 'chains', 'cutsets', 'cutting', 'factoring', 'findings', 'incomplete',
@@ -9,6 +9,7 @@ kernels = {
   'io': ['interning', 'scanner'],
   'nat': ['fit', 'passes', 'places', 'screening', 'search', 'tree', 'values'],
   'nml': ['dependence', 'normalisers', 'partition', 'regret'],
+  'prior': ['correlations', 'hierarchy', 'seen', 'trend'],
   'search': ['climbing', 'moves'],
 }
 

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from math import floor, log10
 
 import numpy as np
+from numpy.typing import NDArray
 
 from natbn.errors import NatbnError
 from natbn.model.variable import Variable
 from natbn_core.arrays import Floats
 
 DEFAULT_BINS = 4
+_FEW_CUTS = 32
+"""Comparing with each of so few is up to ten times as fast as a binary search, which mispredicts its branches."""
 
 
 def binned_variable(name: str, cuts: Iterable[float]) -> Variable:
@@ -26,6 +29,16 @@ def binned_variable(name: str, cuts: Iterable[float]) -> Variable:
     shown = [repr(cut + 0.0).removesuffix(".0") for cut in points]
     inner = [f"[{low}, {high})" for low, high in pairwise(shown)]
     return Variable(name, [f"<{shown[0]}", *inner, f">={shown[-1]}"] if shown else ["any"], points)
+
+
+def bins_of(values: Floats, cuts: Sequence[float]) -> NDArray[np.int16]:
+    """The bin of each value, or −1 for NaN."""
+    if len(cuts) > _FEW_CUTS:
+        return np.where(np.isnan(values), -1, np.searchsorted(cuts, values, side="right")).astype(np.int16)
+    bins = -np.isnan(values).view(np.int8)
+    for cut in cuts:
+        bins += (values >= cut).view(np.int8)
+    return bins.astype(np.int16)
 
 
 def round_cut(low: float, high: float) -> float:

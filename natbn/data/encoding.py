@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from natbn.data.bins import DEFAULT_BINS, binned_variable, equal_frequency_cuts
+from natbn.data.bins import DEFAULT_BINS, binned_variable, bins_of, equal_frequency_cuts
 from natbn.data.cells import MISSING, Verbatim, as_label, has_unit, in_order, lookalikes, plain_numbers, written_numbers
 from natbn.data.columns import Column, RawTable
 from natbn.errors import DataError, TooLarge, check_whole, listing
@@ -34,7 +34,7 @@ class Encoded(NamedTuple):
     """A column's variable, the code of each distinct cell and, if it is binned and they are known, their numbers."""
 
     variable: Variable
-    codes: list[int] | NDArray[np.intp]
+    codes: list[int] | NDArray[np.signedinteger[Any]]
     numbers: Floats | None = None
 
 
@@ -86,7 +86,7 @@ class Encoder:
             encoded = Encoded(variable, codes)
         else:
             values, strays = self.numbers()
-            bins = np.where(np.isnan(values), -1, np.searchsorted(variable.cuts, values, side="right"))
+            bins = bins_of(values, variable.cuts)
             bins[strays] = [self._find(variable, at, self.column.cells[at]) for at in strays]
             encoded = Encoded(variable, bins, None if (bins[strays] >= 0).any() else values)
         strays = [at for at in strays if encoded.codes[at] == _UNKNOWN]
@@ -125,8 +125,7 @@ class Encoder:
 
     def _in_bins(self, values: Floats, bins: int, weights: Floats | None) -> Encoded:
         cuts = equal_frequency_cuts(values, self.column.totals(weights), min(bins, MAX_STATES))
-        codes = np.where(np.isnan(values), -1, np.searchsorted(cuts, values, side="right"))
-        return Encoded(binned_variable(self.column.name, cuts), codes, values)
+        return Encoded(binned_variable(self.column.name, cuts), bins_of(values, cuts), values)
 
     def infer(self, weights: Floats | None, named: bool) -> Encoded | None:
         """Encode by what the cells are. None leaves the column out."""

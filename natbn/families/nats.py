@@ -33,6 +33,7 @@ class Aim(NamedTuple):
     tries: int = 4
     learn_states: bool = True
     listed_share: float = 0.9
+    grading: float = 0.0
     only_dual: bool = False
     leak_on_top: bool = False
 

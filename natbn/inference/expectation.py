@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from natbn.clock import Clock
 from natbn.data.dataset import Dataset
 from natbn.data.records import weights_of
 from natbn.errors import check_whole
@@ -43,11 +44,11 @@ class Completions(NamedTuple):
 
 
 def expected_counts(
-    model: Model, dataset: Dataset, workers: Workers, memory_limit: float = MEMORY_LIMIT
+    model: Model, dataset: Dataset, workers: Workers, memory_limit: float = MEMORY_LIMIT, clock: Clock | None = None
 ) -> Expectation:
     """Exact expected counts for records of the model's variables. A row that is too large or impossible is refused."""
     compiled, n = Compiled(model), len(dataset)
-    batch, weights = Batch(compiled, dataset.codes, workers, memory_limit), weights_of(dataset)
+    batch, weights = Batch(compiled, dataset.codes, workers, memory_limit, clock=clock), weights_of(dataset)
 
     def count(span: tuple[int, int]) -> Floats:
         counts = np.zeros(len(compiled.logs))
@@ -69,7 +70,14 @@ def expected_counts(
 
 
 def completions(
-    model: Model, dataset: Dataset, workers: Workers, *, most: int = 16, draws: int = 8, seed: int = 0
+    model: Model,
+    dataset: Dataset,
+    workers: Workers,
+    *,
+    most: int = 16,
+    draws: int = 8,
+    seed: int = 0,
+    clock: Clock | None = None,
 ) -> Completions:
     """Records of the model's variables, completed and weighted by the posterior of their missing cells.
 
@@ -84,9 +92,9 @@ def completions(
         np.flatnonzero(kind & (weights > 0)) for kind in (ways == 1, (ways > 1) & (ways <= most), ways > most)
     )
     origins = np.repeat(few, ways[few]), np.repeat(many, draws)
-    filled = _enumerated(compiled, codes[few], ways[few]), _drawn(compiled, codes[many], workers, draws, seed)
+    filled = _enumerated(compiled, codes[few], ways[few]), drawn(compiled, codes[many], workers, draws, seed, clock)
     origin, records = np.concatenate(origins), np.asfortranarray(np.concatenate(filled))
-    logs = Batch(compiled, records, workers).log_likelihood()
+    logs = Batch(compiled, records, workers, clock=clock).log_likelihood()
     logs[len(filled[0]) :][logs[len(filled[0]) :] > -np.inf] = 0  # Draws count alike.
     highest = np.full(len(codes), -np.inf)
     highest[ways == 1] = highest[weights == 0] = 0
@@ -109,10 +117,11 @@ def _enumerated(compiled: Compiled, codes: Codes, ways: Codes) -> Codes:
     return columns.T
 
 
-def _drawn(compiled: Compiled, codes: Codes, workers: Workers, draws: int, seed: int) -> Codes:
-    """Exact draws where they are cheap, and Gibbs sampling for the other cells."""
+def drawn(compiled: Compiled, codes: Codes, workers: Workers, draws: int, seed: int, clock: Clock | None) -> Codes:
+    """Each row `draws` times, completed by exact draws where they are cheap, and otherwise by Gibbs sampling."""
     key = random_key(seed)
-    drawn = Batch(compiled, np.asfortranarray(codes), workers, _DRAW_MEMORY, persist=True).drawn(draws, key)
-    if len(hard := np.flatnonzero((drawn < 0).any(axis=1))):
-        drawn[hard] = fill_by_chains(compiled, drawn[hard], _GIBBS_SWEEPS, key, workers)
-    return drawn
+    batch = Batch(compiled, np.asfortranarray(codes), workers, _DRAW_MEMORY, persist=True, clock=clock)
+    rows = batch.drawn(draws, key)
+    if len(hard := np.flatnonzero((rows < 0).any(axis=1))):
+        rows[hard] = fill_by_chains(compiled, rows[hard], _GIBBS_SWEEPS, key, workers, clock)
+    return rows

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
 from math import inf
 from random import Random
 
@@ -14,35 +13,22 @@ from natbn.data.records import is_complete, weights_of
 from natbn.errors import TooLarge, check_choice, check_whole, listing
 from natbn.families.nats import MAX_PARAMETERS, NatSearch, check_nat_size, n_single_causals
 from natbn.learning.binning.cuts import training_data
-from natbn.learning.missing.completing import completed, first_completion
+from natbn.learning.families import nat_family, table_family
 from natbn.learning.missing.em import Em, never_observed
-from natbn.learning.missing.structural_em import gaps_of
+from natbn.learning.missing.sampled_em import SampledEm, gaps_of
 from natbn.learning.scoring import checked_settings, given_nat, scorer
 from natbn.learning.search.constraints import Arcs, parents_of
-from natbn.model.families import Family, Nat, Table, check_table_size
-from natbn.model.gates import Gates, from_gates
+from natbn.model.families import Family, Table, check_table_size
 from natbn.model.graph import Parents, ancestral_set, topological_order
 from natbn.model.model import Model
-from natbn.model.variable import Variable
 from natbn.network import Network
 from natbn.parallel import Workers
-from natbn.scores.base import NatScore, Score, Settings
+from natbn.scores.base import NatScore, Settings
 from natbn_core.nat.values import FamilyData
 
 LOCALS = ("auto", "table", "nat", "noisy-max")
 _TOLERANCE = 1e-3  # Nats that a cycle of EM must gain.
 _SAMPLED_ROUNDS = 10
-
-
-def table_family(score: Score, parents: Sequence[int], child: int, variables: Sequence[Variable]) -> Table:
-    """A family's fitted table."""
-    check_table_size(variables[child].name, [score.sizes[member] for member in (*parents, child)])
-    return Table([variables[parent].name for parent in parents], score.probabilities(parents, child))
-
-
-def nat_family(gates: Gates, parents: Sequence[int], child: int, variables: Sequence[Variable]) -> Nat:
-    """A fitted NAT, in labels."""
-    return from_gates(gates, [variables[parent] for parent in parents], variables[child])
 
 
 def fit(
@@ -140,32 +126,31 @@ def _fit_incomplete(
     dataset: Dataset, parents: Parents, given: Model | None, local: str, settings: Settings, seed: int, workers: Workers
 ) -> Model:
     """EM. Trees are chosen on completed records, whose fit also spares EM its slow approach to a NAT's optimum."""
-    record = gaps_of(dataset)
+    loop = SampledEm(dataset, None, seed, workers)
 
     def em(model: Model) -> Em:
         return Em(model, dataset, "bayes", settings, workers)
 
-    def fit_to(records: Dataset) -> Model:
+    def fit_to(records: Dataset, _: Model | None) -> Model:
         return fit_complete(records, parents, given, local, settings, seed, workers)
 
     only_tables = local == "table" or max(map(len, parents)) < 2
     if given is not None:
         model, only_tables = given, not given.gates and (only_tables or local == "auto")
     else:
-        model = _uniform(dataset, parents) if only_tables else fit_to(first_completion(dataset, seed, workers))
+        model = _uniform(dataset, parents) if only_tables else loop.run(fit_to, 1)
     try:
         if only_tables:
             model = em(model).fitted(_TOLERANCE, seed)
         else:
-            model = em(model).refined(1, 2) if given is None else em(model).fitted(1, seed, 5)
-            model = em(fit_to(completed(model, dataset, seed, workers, closely=True).records)).refined(_TOLERANCE)
+            loop.model = em(model).refined(1, 2) if given is None else em(model).fitted(1, seed, 5)
+            model = em(loop.run(fit_to, 1, closely=True)).refined(_TOLERANCE)
+        model.info["learning"] = gaps_of(dataset) | model.info["learning"]
     except TooLarge:
-        model = given if given and record["never_observed"] else fit_to(first_completion(dataset, seed, workers))
-        for turn in range(1, _SAMPLED_ROUNDS + 1):
-            records, exact, sampled = completed(model, dataset, seed + turn, workers, closely=turn == _SAMPLED_ROUNDS)
-            model = fit_to(records)
-        record |= {"rounds": _SAMPLED_ROUNDS, "exact_rows": exact, "sampled_rows": sampled}
-    model.info["learning"] = record | model.info.get("learning", {})
+        loop = SampledEm(dataset, given if loop.record["never_observed"] else None, seed, workers)
+        loop.run(fit_to, _SAMPLED_ROUNDS)
+        model = loop.run(fit_to, 1, closely=True)
+        model.info["learning"] = loop.record
     return model
 
 

@@ -62,7 +62,7 @@ def given_nat(score: NatScore, model: Model, child: int) -> tuple[NatSearch, Fit
     *sizes, n_levels = model.shape(child)
     check_nat_size(model.names[child], sizes, n_levels)
     search = NatSearch(FamilyData.of_records(score.records, model.parents[child], child), score.aim())
-    return search, converged(search, search.aim, FittedNat.of_gates(*model.gates[child]))
+    return search, converged(search, search.aim, search.kernel.regraded(FittedNat.of_gates(*model.gates[child])))
 
 
 def score_model(score: Score, model: Model, workers: Workers) -> NetworkScore:

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from math import fsum, isfinite
+from contextlib import suppress
+from dataclasses import replace
 
 from natbn.clock import Clock
 from natbn.data.dataset import Data, Dataset
-from natbn.data.records import is_complete
+from natbn.data.records import is_complete, weights_of
 from natbn.errors import NatbnError, TooLarge, check_choice, check_positive, check_whole, listing
 from natbn.learning.binning.cuts import choose_bins, read_for_learning
 from natbn.learning.missing.structural_em import structural_em
-from natbn.learning.parameters import LOCALS, nat_family, table_family
-from natbn.learning.scoring import checked_settings, score_model, scorer
-from natbn.learning.search.candidates import MAX_SINGLE_CAUSALS
+from natbn.learning.parameters import LOCALS
+from natbn.learning.sampling import sampled_rows
+from natbn.learning.scoring import checked_settings
 from natbn.learning.search.constraints import Arcs, Constraints
-from natbn.learning.search.hill_climbing import HillClimbing
-from natbn.learning.search.order_search import OrderSearch
-from natbn.learning.search.searching import Search, Task
-from natbn.model.families import Family
+from natbn.learning.search.learner import SEARCHES, Learner
 from natbn.model.model import Model
 from natbn.network import Network
 from natbn.parallel import Workers
@@ -28,7 +26,9 @@ from natbn.scores.base import NatScore
 MAX_COLUMNS = 5_000
 """A search keeps a gain for each pair of columns."""
 _MOST_EFFORT = 10**6
-SEARCHES: dict[str, type[Search]] = {"order": OrderSearch, "hill-climb": HillClimbing}
+_BINNING_SHARE, _SKETCH_SHARE = 0.3, 0.6
+"""Of the time that is left under a limit."""
+_SKETCH_ROWS, _SKETCH_EFFORT = 4_000, 0.01
 
 
 def learn(
@@ -74,45 +74,30 @@ def learn(
                 f"the table has {len(dataset.variables):,} columns, and a search takes up to {MAX_COLUMNS:,}; "
                 "select some, or give arcs to natbn.fit"
             )
-        dataset = choose_bins(dataset, seed=seed, threads=threads)
+        with clock.part(_BINNING_SHARE):
+            known = start.model.variables if isinstance(start, Network) else ()
+            dataset = choose_bins(dataset, seed=seed, threads=threads, clock=clock, known=known)
         constraints = Constraints(dataset.variables, required, forbidden, tiers, max_parents, start)
-
-        def search_once(records: Dataset, previous: Model | None = None, thorough: bool = True) -> Model:
-            """Search complete records, from a network found before, and fit the result."""
-            task = Task(scorer(score, records, settings, workers), constraints, seed, effort, workers, clock)
-            searcher = SEARCHES[search](task, local)
-            searcher.run(previous, thorough)
-            with clock.paused():
-                return _fitted(searcher, records)
-
-        if is_complete(dataset):
-            model = search_once(dataset)
-        else:
-            model = structural_em(dataset, search_once, settings, seed, workers, clock, score=score)
+        learner = Learner(score, settings, local, search, constraints, effort, seed, workers, clock)
+        model = _learned(dataset, learner, None if time_limit is None else _sketch(dataset, learner))
     options = {"score": score, "local": local, "search": search, **settings._asdict(), "effort": effort, "seed": seed}
     model.info["learning"] = options | constraints.record | model.info["learning"]
     return Network.from_model(model)
 
 
-def _fitted(searcher: Search, dataset: Dataset) -> Model:
-    best, score, variables = searcher.best(), searcher.score, dataset.variables
+def _sketch(dataset: Dataset, learner: Learner) -> Model | None:
+    """A quick network of tables from a sample of a large table, so that a short time limit still buys one."""
+    if len(dataset) < 2 * _SKETCH_ROWS or learner.constraints.has_start:
+        return None
+    rows, weights = sampled_rows(weights_of(dataset), _SKETCH_ROWS, learner.seed)
+    sample = Dataset.from_codes(dataset.variables, dataset.codes.T.take(rows, axis=1).T, weights)
+    local = "table" if learner.local == "auto" else learner.local
+    with learner.clock.part(_SKETCH_SHARE), suppress(TooLarge):  # Required arcs may be too many for a table.
+        return _learned(sample, replace(learner, local=local, search="order", effort=_SKETCH_EFFORT), None)
+    return None
 
-    def family(child: int) -> Family:
-        candidate = best[child]
-        candidates = searcher.searches[child].candidates
-        if candidates.nats and candidate.nat and candidate.is_nat and (search := candidates.search(candidate)):
-            return nat_family(candidates.nats.learned(search, candidate.nat), candidate.parents, child, variables)
-        if candidates.nats and candidates.local != "auto" and len(candidate.parents) > 1:
-            raise TooLarge(
-                f"a NAT for {variables[child].name!r} with its {len(candidate.parents)} given parents has more than "
-                f"the {MAX_SINGLE_CAUSALS} single-causals that a search tries; use local='auto', or natbn.fit"
-            )
-        return table_family(score, sorted(candidate.parents), child, variables)
 
-    run = searcher.workers.map if searcher.has_nats or score.is_large else map
-    model = Model(variables, run(family, range(len(best))), trusted=True)
-    total = fsum(candidate.score for candidate in best)
-    if model.gates or not isfinite(total):  # The search fits NATs loosely, and gives a huge required table no score.
-        total = score_model(score, model, searcher.workers).total
-    model.info["learning"] = {"records": score.records.total, "total": total}
-    return model
+def _learned(dataset: Dataset, learner: Learner, sketch: Model | None) -> Model:
+    if is_complete(dataset):
+        return learner.searched(dataset, sketch, fresh=True)
+    return structural_em(dataset, learner, sketch)

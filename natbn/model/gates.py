@@ -37,6 +37,14 @@ class Gates(NamedTuple):
         """Whether the last leaf is a persistent leak."""
         return len(self.first_row) - 1 > len(self.inactive)
 
+    def renumbered(self, places: Sequence[Sequence[int]]) -> Gates:
+        """The same NAT, once state i of each cause, and then of the effect, has become state `places[·][i]`."""
+        rows, inactive = self.rows.copy(), self.inactive.copy()
+        for cause, own in enumerate(places[:-1]):
+            rows[self.first_row[cause] + np.array(own)] = self.rows[self.first_row[cause] : self.first_row[cause + 1]]
+            inactive[cause] = own[inactive[cause]]
+        return self._replace(rows=rows, inactive=inactive, order=np.array(places[-1], np.int32)[self.order])
+
 
 def to_gates(nat: Nat, causes: Sequence[Variable], effect: Variable) -> Gates:
     """Split each gate into a chain of two-input steps, and turn labels into indices."""

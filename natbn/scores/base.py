@@ -10,6 +10,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from natbn.families.nats import Aim, NatSearch
+from natbn.families.priors import EvenPrior, Evidence
 from natbn.model.gates import Gates
 from natbn_core.arrays import Floats
 from natbn_core.counting.cells import frequencies
@@ -17,7 +18,7 @@ from natbn_core.counting.records import Records
 from natbn_core.counting.table_terms import TableTerms
 from natbn_core.nat.values import FittedNat
 
-MAX_SEARCHED_CELLS = 2**22
+MAX_SEARCHED_CELLS = 2**23
 """A search adds no parent that would take a table past this size."""
 
 
@@ -45,10 +46,6 @@ class Settings(NamedTuple):
 class Score:
     """A decomposable score on one set of records. This base class scores tables alone."""
 
-    shared: ClassVar[bool] = False
-    """Whether the cells share the Dirichlet exponent."""
-    regrets: ClassVar[bool] = False
-    """Whether each parent configuration pays its regret."""
     has_prior: ClassVar[bool] = True
     """Whether `prior` enters the score. Otherwise it only smooths the parameters."""
     doubt: ClassVar[float] = 4.0
@@ -57,8 +54,7 @@ class Score:
     def __init__(self, records: Records, sizes: Sequence[int], settings: Settings) -> None:
         self.records, self.sizes, self.settings = records, sizes, settings
         self.prior = 1.0 if settings.prior is None else settings.prior
-        self.exponents = self.table_exponents()
-        self.terms = TableTerms(records, self.shared, self.regrets)
+        self.tables = self.prior_of_tables()
         self.tolerance = max(1e-9, 1e-13 * records.total)
         """A difference above the rounding of a family's score."""
         self.is_large = records.n > 50_000
@@ -70,15 +66,15 @@ class Score:
         self._additions: dict[tuple[int, int, int], Floats] = {}
         self._dependence: dict[int, Floats] = {}
 
-    def table_exponents(self) -> tuple[float, ...]:
-        """The Dirichlet exponents of which each table takes the best. 0 stands for the maximised likelihood."""
-        return (self.prior,)
+    def prior_of_tables(self) -> EvenPrior:
+        """What gives a table's data term."""
+        return EvenPrior(TableTerms(self.records), self.prior)
 
     def table_regret(self, n_rows: int, n_states: int) -> float:
         """What the likelihood of a table of this size loses, whatever the data."""
         return 0.0
 
-    def table_prior(self, n_rows: int, n_states: int) -> float:
+    def table_prior(self, n_rows: int, n_states: int, n_parents: int) -> float:
         """The local prior of a table of this size."""
         return 0.0
 
@@ -93,18 +89,22 @@ class Score:
     def table(self, parents: Sequence[int], child: int) -> Parts:
         """The score of a family as a table."""
         size = (prod([self.sizes[parent] for parent in parents]), self.sizes[child])
-        term, _ = self.terms.best(parents, child, self.exponents)
-        return Parts(term - self.table_regret(*size), self.table_prior(*size), self.graph_prior(len(parents)))
+        term = self.tables.evidence(parents, child).best
+        return Parts(
+            term - self.table_regret(*size), self.table_prior(*size, len(parents)), self.graph_prior(len(parents))
+        )
 
-    def table_total(self, parents: Sequence[int], child: int) -> tuple[float, float]:
-        """A table's total score, which is −inf past the size that a search allows, and its exponent."""
+    def table_total(self, parents: Sequence[int], child: int) -> tuple[float, Evidence | None]:
+        """A table's total score, which is −inf past the size that a search allows, and its evidence."""
         penalty = self._penalty(prod([self.sizes[parent] for parent in parents]), self.sizes[child], len(parents))
-        term, exponent = self.terms.best(parents, child, self.exponents) if penalty > -inf else (0.0, 0.0)
-        return term + penalty, exponent
+        if penalty == -inf:
+            return penalty, None
+        evidence = self.tables.evidence(parents, child)
+        return evidence.best + penalty, evidence
 
-    def neighbours(self, parents: Sequence[int], child: int, exponent: float) -> Floats:
-        """By column, `table_total` under one exponent with that column added or taken away; at `child`, unchanged."""
-        return self.terms.neighbours(parents, child, exponent) + self.penalties(parents, child)
+    def neighbours(self, parents: Sequence[int], child: int, own: Evidence | None = None) -> Floats:
+        """By column, `table_total` or a guess at it, with that column added or taken away; at `child`, unchanged."""
+        return self.tables.neighbours(parents, child, own) + self.penalties(parents, child)
 
     def penalties(self, parents: Sequence[int], child: int) -> Floats:
         """The part of `neighbours` that follows from sizes alone."""
@@ -136,7 +136,7 @@ class Score:
         if key not in self._penalties:
             if n_rows * n_states > MAX_SEARCHED_CELLS:
                 return -inf
-            local = self.table_prior(n_rows, n_states) - self.table_regret(n_rows, n_states)
+            local = self.table_prior(n_rows, n_states, n_parents) - self.table_regret(n_rows, n_states)
             self._penalties[key] = local + self.graph_prior(n_parents)
         return self._penalties[key]
 
@@ -148,6 +148,11 @@ class Score:
 
 class NatScore(Score):
     """A score that weighs tables against NATs."""
+
+    @cached_property
+    def single_causal_cost(self) -> float:
+        """About what the evidence charges for a probability that a fair share of the records inform."""
+        return 0.28 * log(self.records.total + 1)
 
     def aim(self, only_dual: bool = False) -> Aim:
         """What the search for a family's tree maximises, among NATs or only leaky noisy-MAX."""

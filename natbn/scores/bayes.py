@@ -6,24 +6,35 @@ from collections.abc import Sequence
 from math import lgamma
 
 from natbn.families.nats import Aim
-from natbn.families.tables import pseudo_counts
+from natbn.families.priors import LEAK_EXPONENT, EvenPrior, LearnedPrior, learned_exponents
 from natbn.model.tree import log_count_nats
 from natbn.scores.base import NatScore
 from natbn_core.arrays import Floats
 
+_CELL_COST = 0.0025
+"""Cells that no record reaches cost no evidence. Without this, tables grow fourfold for 0.1% of the likelihood."""
+_PARENT_COST = 0.5
+"""A strong prior makes a table's next parent nearly free. This, and log k for the k-th, cut false arcs to a quarter."""
+_NAT_COST = 3.0
+"""What a table pays to learn its prior. A NAT that didn't pay it too would win with a false cause."""
+
 
 class Bayes(NatScore):
-    """Without a given prior, each table takes the exponent that suits it: 1 if noisy, less if near-deterministic."""
+    """Without a given prior, each table learns its own, and a NAT's ordered causes may be graded."""
 
-    def table_exponents(self) -> tuple[float, ...]:
-        return (0.35, 1.0, 0.1) if self.settings.prior is None else (self.prior,)
+    @property
+    def _learns(self) -> bool:
+        return self.settings.prior is None
 
-    def table_prior(self, n_rows: int, n_states: int) -> float:
-        """Rows that no record reaches cost no evidence, so a slight charge keeps tables from swelling for nothing."""
-        return -0.002 * (n_rows - 1) * (n_states - 1) if self.settings.prior is None else 0.0
+    def prior_of_tables(self) -> EvenPrior:
+        return LearnedPrior(self.records, self.sizes) if self._learns else super().prior_of_tables()
+
+    def table_prior(self, n_rows: int, n_states: int, n_parents: int) -> float:
+        cost = _CELL_COST * (n_rows - 1) * n_states + _PARENT_COST * n_parents + lgamma(n_parents + 1)
+        return -cost if self._learns else 0.0
 
     def smoothed(self, counts: Floats) -> Floats:
-        return counts + (pseudo_counts(counts, self.exponents) if self.settings.prior is None else self.prior)
+        return counts + (learned_exponents(counts) if self._learns else self.prior)
 
     def graph_prior(self, n_parents: int) -> float:
         """Among n variables, the k-th parent costs log((n + k − 1)/k): sets of each size share about the same mass."""
@@ -33,7 +44,9 @@ class Bayes(NatScore):
         return lgamma(n) + lgamma(n_parents + 1) - lgamma(n + n_parents)
 
     def aim(self, only_dual: bool = False) -> Aim:
-        return Aim(prior=self.prior, leak_prior=0.5 if self.settings.prior is None else self.prior, only_dual=only_dual)
+        if self._learns:
+            return Aim(leak_prior=LEAK_EXPONENT, grading=self.single_causal_cost, only_dual=only_dual)
+        return Aim(prior=self.prior, leak_prior=self.prior, only_dual=only_dual)
 
     def nat_prior(self, cause_sizes: Sequence[int], n_levels: int, leak: bool = True) -> float:
-        return -log_count_nats(len(cause_sizes) + leak)
+        return -log_count_nats(len(cause_sizes) + leak) - _NAT_COST * self._learns

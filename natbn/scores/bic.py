@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from math import log
 
 from natbn.families.nats import Aim, n_single_causals
+from natbn.families.priors import EvenPrior
 from natbn.model.tree import log_count_nats
 from natbn.scores.base import NatScore
 
@@ -17,7 +18,7 @@ class Described(NatScore):
         """In nats. Weights that sum to less than 1 must not make parameters a gain."""
         return 0.5 * log(max(self.records.total, 1.0))
 
-    def table_prior(self, n_rows: int, n_states: int) -> float:
+    def table_prior(self, n_rows: int, n_states: int, n_parents: int) -> float:
         return -self.parameter_cost() * n_rows * (n_states - 1)
 
     def nat_prior(self, cause_sizes: Sequence[int], n_levels: int, leak: bool = True) -> float:
@@ -30,8 +31,8 @@ class Bic(Described):
 
     has_prior = False
 
-    def table_exponents(self) -> tuple[float, ...]:
-        return (0.0,)
+    def prior_of_tables(self) -> EvenPrior:
+        return EvenPrior(self.likelihoods, 0.0)
 
     def aim(self, only_dual: bool = False) -> Aim:
         return Aim(prior=1e-4, leak_prior=1e-4, laplace=False, only_dual=only_dual)

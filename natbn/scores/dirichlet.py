@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from natbn.families.priors import EvenPrior
 from natbn.scores.base import Score
 from natbn_core.arrays import Floats
+from natbn_core.counting.table_terms import TableTerms
 
 
 class K2(Score):
@@ -13,11 +15,10 @@ class K2(Score):
 class Bdeu(Score):
     """A table's cells share `ess` equally, so equivalent graphs score the same."""
 
-    shared = True
     has_prior = False
 
-    def table_exponents(self) -> tuple[float, ...]:
-        return (self.settings.ess,)
+    def prior_of_tables(self) -> EvenPrior:
+        return EvenPrior(TableTerms(self.records, shared=True), self.settings.ess)
 
     def smoothed(self, counts: Floats) -> Floats:
         return counts + (self.settings.prior or self.settings.ess / counts.size)

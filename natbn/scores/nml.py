@@ -7,16 +7,18 @@ from __future__ import annotations
 
 import numpy as np
 
+from natbn.families.priors import EvenPrior
 from natbn.scores.base import Score
 from natbn_core.arrays import Floats
+from natbn_core.counting.table_terms import TableTerms
 from natbn_core.nml.regret import log_regret
 
 
 class _Nml(Score):
     has_prior = False
 
-    def table_exponents(self) -> tuple[float, ...]:
-        return (0.0,)
+    def prior_of_tables(self) -> EvenPrior:
+        return EvenPrior(self.likelihoods, 0.0)
 
     def smoothed(self, counts: Floats) -> Floats:
         """Sequential NML, (n + 1)·(1 + 1/n)^n, unless the user gave a prior."""
@@ -28,7 +30,8 @@ class _Nml(Score):
 class Fnml(_Nml):
     """The maximised log-likelihood, less the regret of each parent configuration."""
 
-    regrets = True
+    def prior_of_tables(self) -> EvenPrior:
+        return EvenPrior(TableTerms(self.records, regrets=True), 0.0)
 
 
 class Qnml(_Nml):

@@ -13,6 +13,11 @@ cdef union Bits:
     uint64_t whole
 
 
+cdef inline Py_ssize_t padded(Py_ssize_t n) noexcept nogil:
+    """Up to whole vectors of 8."""
+    return (n + 7) & ~7
+
+
 cdef inline double inline_log(double x) noexcept nogil:
     """The logarithm of a positive, normal x, to two units in the last place."""
     cdef uint64_t root_half = 0x3fe6a09e667f3bcdULL

@@ -4,19 +4,20 @@ import numpy as np
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport int16_t, uint8_t, uint64_t
 
 from natbn_core.common.scratch cimport Scratch
-from natbn_core.counting.cells cimport Cells, crossed_counts, list_cells, list_crossed_cells
-from natbn_core.common.loops cimport Doubles, inline_lgamma, inline_log
+from natbn_core.counting.cells cimport Cells, crossed_counts, list_cells, list_crossed_cells, member_states
+from natbn_core.common.loops cimport Doubles, inline_lgamma, inline_log, padded
 from natbn_core.counting.records cimport MOST_SLICED, Records
 from natbn_core.nml.regret cimport log_regret
 
 cdef struct Summing:
     Py_ssize_t n  # A multiple of 8.
     const double* counts
-    const double* exponents  # NULL for n·log n.
+    const double* exponents  # NULL if all are `exponent`.
     const double* bases  # lgamma of the exponents.
+    double exponent, base  # An exponent of 0 stands for n·log n.
     double sign
     double* sums
 
@@ -33,6 +34,14 @@ cdef inline void add_rising(Summing job, Doubles sums) noexcept nogil:
         sums[at] += job.sign * term if job.counts[at] > 0 else 0
 
 
+cdef inline void add_even_rising(Summing job, Doubles sums) noexcept nogil:
+    cdef Py_ssize_t at
+    cdef double term
+    for at in range(job.n & ~7):
+        term = inline_lgamma(job.exponent + job.counts[at]) - job.base
+        sums[at] += job.sign * term if job.counts[at] > 0 else 0
+
+
 cdef inline void add_entropies(Summing job, Doubles sums) noexcept nogil:
     cdef Py_ssize_t at
     for at in range(job.n & ~7):
@@ -41,14 +50,16 @@ cdef inline void add_entropies(Summing job, Doubles sums) noexcept nogil:
 
 cdef void add_terms_body "add_terms_body"(void* raw) noexcept nogil:
     cdef Summing* job = <Summing*> raw
-    if job.exponents == NULL:
-        add_entropies(job[0], job.sums)
-    else:
+    if job.exponents != NULL:
         add_rising(job[0], job.sums)
+    elif job.exponent:
+        add_even_rising(job[0], job.sums)
+    else:
+        add_entropies(job[0], job.sums)
 
 
-cdef inline Py_ssize_t padded(Py_ssize_t n) noexcept nogil:
-    return (n + 7) & ~7
+cdef inline Summing summing(Py_ssize_t n, double* counts, double exponent, double sign, double* sums) noexcept nogil:
+    return Summing(padded(n), counts, NULL, NULL, exponent, inline_lgamma(exponent) if exponent else 0, sign, sums)
 
 
 cdef inline double regret(TableTerms terms, int size, double count) noexcept nogil:
@@ -64,18 +75,14 @@ cdef inline double cell_exponent(TableTerms terms, const Cells* cells, double ex
     return exponent
 
 
-cdef double summed(TableTerms terms, const double* counts, Py_ssize_t n, double exponent) noexcept nogil:
+cdef double summed(const double* counts, Py_ssize_t n, double exponent) noexcept nogil:
     cdef double chunk[64]
-    cdef double exponents[64]
-    cdef double bases[64]
     cdef double sums[64]
-    cdef Summing job = Summing(0, &chunk[0], &exponents[0], &bases[0], 1, &sums[0])
+    cdef Summing job = summing(0, chunk, exponent, 1, sums)
     cdef Py_ssize_t start, at, width = min(64, padded(n))
-    cdef double base = inline_lgamma(exponent) if exponent else 0, total = 0
-    if not exponent:
-        job.exponents = NULL
+    cdef double total = 0
     for at in range(width):
-        exponents[at], bases[at], sums[at] = exponent, base, 0
+        sums[at] = 0
     for start in range((n + 63) // 64):
         job.n = min(64, padded(n - 64 * start))
         for at in range(job.n):
@@ -86,24 +93,61 @@ cdef double summed(TableTerms terms, const double* counts, Py_ssize_t n, double 
     return total
 
 
-cdef double of_cells(TableTerms terms, const Cells* cells, double exponent, Scratch scratch) except? -1 nogil:
+cdef double row_factor(Exponents exponents, int size) noexcept nogil:
+    cdef double total = 0
+    cdef int level
+    for level in range(size if exponents.factors != NULL else 0):
+        total += exponents.factors[level]
+    return total or size
+
+
+cdef int16_t* levels_of(TableTerms terms, const Cells* cells, Scratch scratch) except NULL nogil:
+    cdef int16_t* levels = <int16_t*> scratch.take(cells.n + 1, sizeof(int16_t))
+    member_states(cells, terms.records, cells.n_members - 1, True, levels)
+    return levels
+
+
+cdef double summed_by_level(TableTerms terms, const Cells* cells, Exponents exponents, Scratch scratch) except? -1 nogil:
+    """The cells are sorted by the child's state, and each state's are then summed under its own exponent."""
+    cdef int size = terms.records.sizes[cells.members[cells.n_members - 1]], level
+    cdef const int16_t* levels = levels_of(terms, cells, scratch)
+    cdef Py_ssize_t* starts = <Py_ssize_t*> scratch.zeros(size + 2, sizeof(Py_ssize_t))
+    cdef double* counts = <double*> scratch.take(cells.n, sizeof(double))
+    cdef double total = 0
+    cdef Py_ssize_t cell
+    for cell in range(cells.n):
+        starts[levels[cell] + 2] += 1
+    for level in range(size):
+        starts[level + 2] += starts[level + 1]
+    for cell in range(cells.n):
+        counts[starts[levels[cell] + 1]] = cells.counts[cell]
+        starts[levels[cell] + 1] += 1
+    for level in range(size):
+        total += summed(counts + starts[level], starts[level + 1] - starts[level], exponents.each * exponents.factors[level])
+    return total
+
+
+cdef double of_cells(TableTerms terms, const Cells* cells, Exponents exponents, Scratch scratch) except? -1 nogil:
     cdef double* totals = <double*> scratch.zeros(cells.n_configurations, sizeof(double))
     cdef int size = terms.records.sizes[cells.members[cells.n_members - 1]]
-    exponent = cell_exponent(terms, cells, exponent)
+    cdef double exponent = cell_exponent(terms, cells, exponents.each)
     cdef const uint8_t* opens = cells.opens
     cdef Py_ssize_t cell, row = -1
     for cell in range(cells.n):
         row += opens[cell]
         totals[row] += cells.counts[cell]
-    cdef double term = summed(terms, cells.counts, cells.n, exponent)
-    term -= summed(terms, totals, cells.n_configurations, size * exponent)
+    cdef double term = -summed(totals, cells.n_configurations, row_factor(exponents, size) * exponent)
+    if exponents.factors == NULL:
+        term += summed(cells.counts, cells.n, exponent)
+    else:
+        term += summed_by_level(terms, cells, exponents, scratch)
     for row in range(cells.n_configurations * terms.regrets):
         term -= regret(terms, size, totals[row])
     return term
 
 
 cdef double of_members(
-    TableTerms terms, const int* members, int n_members, double exponent, Scratch scratch
+    TableTerms terms, const int* members, int n_members, Exponents exponent, Scratch scratch
 ) except? -1 nogil:
     cdef Py_ssize_t mark = scratch.mark
     cdef Cells cells
@@ -114,7 +158,7 @@ cdef double of_members(
 
 
 cdef int with_each_sliced(
-    TableTerms terms, const Cells* cells, double exponent, double* out, Scratch scratch
+    TableTerms terms, const Cells* cells, Exponents exponents, double* out, Scratch scratch
 ) except -1 nogil:
     """The term with each column that has bitsets as one more parent: a sum over that column's slots."""
     cdef Py_ssize_t width = 64 * terms.records.n_groups, cell
@@ -123,12 +167,13 @@ cdef int with_each_sliced(
     cdef double* totals = room + 2 * width
     cdef double* sums = room + 3 * width
     cdef int size = terms.records.sizes[cells.members[cells.n_members - 1]], n_slots = terms.records.n_slots
-    cdef Summing of_cell = Summing(padded(n_slots), counts, NULL, NULL, 1, sums)
-    cdef Summing of_row = Summing(padded(n_slots), totals, NULL, NULL, -1, sums)
-    exponent = cell_exponent(terms, cells, exponent)
-    if exponent:
+    cdef double exponent = cell_exponent(terms, cells, exponents.each)
+    cdef Summing of_cell = summing(n_slots, counts, exponent, 1, sums)
+    cdef Summing of_row = summing(n_slots, totals, row_factor(exponents, size) * exponent, -1, sums)
+    if exponent and terms.shared:
         set_exponents(terms, &of_cell, exponent, room + 4 * width)
         set_exponents(terms, &of_row, size * exponent, room + 6 * width)
+    cdef const int16_t* levels = NULL if exponents.factors == NULL else levels_of(terms, cells, scratch)
     cdef const double* crossed
     cdef int slot, column
     for cell in range(cells.n):
@@ -136,6 +181,8 @@ cdef int with_each_sliced(
         for slot in range(n_slots):
             counts[slot] = crossed[slot]
             totals[slot] = crossed[slot] + (0 if cells.opens[cell] else totals[slot])
+        if levels != NULL:
+            of_cell = summing(n_slots, counts, exponent * exponents.factors[levels[cell]], 1, sums)
         # A configuration that saw one state of the child has likelihood 1, however it is split.
         if exponent or not (cells.opens[cell] and cells.opens[cell + 1]):
             add_terms(&of_cell)
@@ -190,25 +237,17 @@ cdef class TableTerms:
                 self.divisors[count] = records.sizes[column]
                 self.divisors_seen |= <uint64_t> 1 << records.sizes[column]
 
-    def best(self, parents not None, int child, exponents not None):
-        """The highest term of one family under any of the exponents, and that exponent."""
+    def term(self, parents not None, int child, double exponent):
+        """The term of one family."""
         cdef Scratch scratch = Scratch()
         cdef int* members = self.records.members(parents, child, scratch)
-        cdef int n_members = len(parents) + 1, n = len(exponents), at
-        cdef double* given = <double*> scratch.take(n, sizeof(double))
-        cdef double best = -INFINITY, chosen = 0, term
-        cdef Cells cells
-        for at in range(n):
-            given[at] = exponents[at]
+        cdef int n_members = len(parents) + 1
+        cdef double term
         with nogil:
-            list_cells(&cells, self.records, members, n_members, scratch)
-            for at in range(n):
-                term = of_cells(self, &cells, given[at], scratch)
-                if term > best:
-                    best, chosen = term, given[at]
-        return best, chosen
+            term = of_members(self, members, n_members, Exponents(exponent, NULL), scratch)
+        return term
 
-    cdef int sweep(self, const int* members, int n, double exponent, double* out, Scratch scratch) except -1 nogil:
+    cdef int sweep(self, const int* members, int n, Exponents exponent, double* out, Scratch scratch) except -1 nogil:
         """`neighbours`, for the n columns of a family."""
         cdef Py_ssize_t mark = scratch.mark
         cdef int* other = <int*> scratch.take(n + 1, sizeof(int))
@@ -230,41 +269,21 @@ cdef class TableTerms:
         scratch.release(mark)
         return 0
 
-    def neighbours(self, parents not None, int child, double exponent):
-        """By column, the term with that column added to the parents or taken away; at `child`, the family's own."""
+    def neighbours(self, parents not None, int child, double exponent, const double[::1] factors=None):
+        """By column, the term with that column added to the parents or taken away; at `child`, the family's own.
+
+        `factors` multiply the exponent of each of the child's states.
+        """
         cdef Scratch scratch = Scratch()
         cdef int* members = self.records.members(parents, child, scratch)
         cdef int n_members = len(parents) + 1
+        if factors is not None and (factors.shape[0] != self.records.sizes[child] or self.shared or not exponent):
+            raise ValueError("factors are for a whole exponent, and there must be one for each state of the child")
+        cdef Exponents exponents = Exponents(exponent, NULL)
+        if factors is not None:
+            exponents.factors = &factors[0]
         terms = np.empty(self.records.n_columns)
         cdef double[::1] out = terms
         with nogil:
-            self.sweep(members, n_members, exponent, &out[0], scratch)
+            self.sweep(members, n_members, exponents, &out[0], scratch)
         return terms
-
-
-def best_strength(const double[:, ::1] counts not None, const double[:, ::1] base, strengths not None):
-    """The factor on the Dirichlet exponents `base`, by default all 1, that gives a table's rows the most evidence."""
-    if base is not None and (base.shape[0] != counts.shape[0] or base.shape[1] != counts.shape[1]):
-        raise ValueError("there must be an exponent for each count")
-    cdef const double[::1] factors = np.array(strengths, np.float64)
-    evidence = np.zeros(len(factors))
-    cdef double[::1] sums = evidence
-    cdef double total, mass, exponent
-    cdef Py_ssize_t row, state
-    with nogil:
-        for row in range(counts.shape[0]):
-            total = mass = 0
-            for state in range(counts.shape[1]):
-                exponent = 1 if base is None else base[row, state]
-                total, mass = total + counts[row, state], mass + exponent
-                add_evidence(&sums[0], factors, exponent, counts[row, state], 1)
-            add_evidence(&sums[0], factors, mass, total, -1)
-    return factors[<Py_ssize_t> evidence.argmax()]
-
-
-cdef inline void add_evidence(
-    double* sums, const double[::1] factors, double exponent, double count, double sign
-) noexcept nogil:
-    cdef Py_ssize_t at
-    for at in range(factors.shape[0] if count > 0 else 0):
-        sums[at] += sign * (inline_lgamma(factors[at] * exponent + count) - inline_lgamma(factors[at] * exponent))

@@ -11,6 +11,7 @@ cdef struct Aim:
     int tries  # How many of the likeliest places get a full fit, each time that a cause is placed.
     bint learn_states  # Search for inactive states and the effect's order.
     double listed_share  # The prior probability that such a choice is the listed one; 0 charges nothing for any.
+    double grading  # About the evidence that grading a cause saves for each single-causal. 0 forbids it.
     bint only_dual  # Noisy-MAX.
     bint leak_on_top  # Keep the leak under a dual root, so that it can be taken away.
 
@@ -23,5 +24,5 @@ cdef struct Fitter:
 
 cdef Fitter* new_fitter(const Groups* groups, const Aim* aim, Scratch scratch) except NULL nogil
 cdef void fit(Fitter* fitter, Nat* nat, double bar) noexcept nogil
-cdef double inactive_cost(const Aim* aim, int size, int state) noexcept nogil
+cdef double inactive_cost(const Aim* aim, int size, int state, bint graded) noexcept nogil
 cdef double choice_cost(const Aim* aim, const Nat* nat) noexcept nogil

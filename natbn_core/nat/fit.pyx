@@ -7,21 +7,14 @@ multilinear and the prior is a barrier.
 from libc.math cimport INFINITY, M_PI, log
 from libc.string cimport memcpy
 
+from natbn_core.common.cholesky cimport eliminate, stride_of, substitute
 from natbn_core.common.scratch cimport Scratch
-from natbn_core.common.loops cimport Doubles, inline_lgamma
-from natbn_core.nat.tree cimport ABSENT, Groups, Nat, n_rows, n_states
+from natbn_core.common.loops cimport inline_lgamma
+from natbn_core.nat.tree cimport ABSENT, LEAST_GRADED, Groups, Nat, interpolate, n_rows, n_states
 from natbn_core.nat.passes cimport Passes, evaluate, new_passes
 
 cdef enum:
     MOST_STEPS = 200
-
-cdef struct Factoring:
-    double* matrix
-    int size
-
-cdef extern from "dispatch.h" nogil:
-    "NATBN_DISPATCH(cholesky)"
-    void cholesky(Factoring* job)
 
 
 cdef Fitter* new_fitter(const Groups* groups, const Aim* aim, Scratch scratch) except NULL nogil:
@@ -33,34 +26,6 @@ cdef Fitter* new_fitter(const Groups* groups, const Aim* aim, Scratch scratch) e
     fitter.step = fitter.matrix + (size + 1) * (size + 8)
     fitter.previous = fitter.step + size
     return fitter
-
-
-cdef inline int stride_of(int size) noexcept nogil:
-    return (size + 8) & ~7
-
-
-cdef inline void subtract_row(Doubles row, const double* other, double factor, int start, int stop) noexcept nogil:
-    cdef int block, i
-    for block in range(start // 8, stop // 8):
-        for i in range(8):
-            row[8 * block + i] -= factor * other[8 * block + i]
-
-
-cdef void cholesky_body "cholesky_body"(void* raw) noexcept nogil:
-    """Eliminate below the diagonal of a positive definite matrix, given by its upper triangle.
-
-    One more column goes along as a right-hand side. The pivots stay on the diagonal. At these sizes,
-    a call to LAPACK would cost more than the arithmetic.
-    """
-    cdef Factoring job = (<Factoring*> raw)[0]
-    cdef int stride = stride_of(job.size), pivot, row
-    cdef double* top
-    cdef double inverse
-    for pivot in range(job.size):
-        top = job.matrix + pivot * stride
-        inverse = 1 / top[pivot]
-        for row in range(pivot + 1, job.size):
-            subtract_row(job.matrix + row * stride, top, top[row] * inverse, row, stride)
 
 
 cdef inline double* row_values(Passes* p, int active) noexcept nogil:
@@ -100,8 +65,8 @@ cdef inline void add_curvature(Fitter* fitter, int active, int level, double cur
 cdef double plan_step(Fitter* fitter) noexcept nogil:
     """Solve for the step in the tails. Returns the gain that it promises."""
     cdef Passes* p = fitter.passes
-    cdef int cuts = p.n_cuts, size = p.n_active * cuts, stride = stride_of(size), active, level, i, j
-    cdef double prior, push, gain = 0, value
+    cdef int cuts = p.n_cuts, size = p.n_active * cuts, stride = stride_of(size), active, level, i
+    cdef double prior, push
     cdef const double* row
     copy_fisher(fitter)
     for active in range(p.n_active):
@@ -117,16 +82,8 @@ cdef double plan_step(Fitter* fitter) noexcept nogil:
                 i = active * cuts + level
                 push -= p.gradient[i]
                 fitter.matrix[i * stride + size] = p.gradient[i] + prior * (1 / row[level + 1] - 1 / row[level])
-    cdef Factoring job = Factoring(fitter.matrix, size)
-    cholesky(&job)
-    for i in reversed(range(size)):
-        row = fitter.matrix + i * stride
-        value = row[size]
-        gain += 0.5 * value * value / row[i]
-        for j in range(i + 1, size):
-            value -= row[j] * fitter.step[j]
-        fitter.step[i] = value / row[i]
-    return gain
+    eliminate(fitter.matrix, size)
+    return substitute(fitter.matrix, size, fitter.step)
 
 
 cdef void take_step(Fitter* fitter, double length) noexcept nogil:
@@ -191,27 +148,29 @@ cdef double log_pivots(Fitter* fitter) noexcept nogil:
 cdef double log_volume(Fitter* fitter, double log_thetas, bint exact) noexcept nogil:
     """Laplace's approximation, less the objective. Unless `exact`, the step's matrix stands in for the Hessian."""
     cdef Passes* p = fitter.passes
-    cdef int levels = p.n_cuts + 1, active, level
-    cdef Factoring job = Factoring(fitter.matrix, p.n_active * p.n_cuts)
+    cdef int levels = p.n_cuts + 1, size = p.n_active * p.n_cuts, active, level
     if exact:
         copy_fisher(fitter)
         for active in range(p.n_active):
             for level in range(levels):
                 add_curvature(fitter, active, level, levels * row_prior(fitter, active) / row_values(p, active)[level])
-        cholesky(&job)
+        eliminate(fitter.matrix, size)
     # From tails to logits, a row's Jacobian has the determinant Π θ.
     return (
         (p.n_active - 1) * log_normaliser(levels, fitter.aim.prior)
         + log_normaliser(levels, row_prior(fitter, p.n_active - 1))
-        + 0.5 * job.size * log(2 * M_PI) - 0.5 * log_pivots(fitter) - log_thetas
+        + 0.5 * size * log(2 * M_PI) - 0.5 * log_pivots(fitter) - log_thetas
     )
 
 
-cdef double inactive_cost(const Aim* aim, int size, int state) noexcept nogil:
-    """The code length of the inactive state of a cause with `size` states."""
+cdef double inactive_cost(const Aim* aim, int size, int state, bint graded) noexcept nogil:
+    """The code length of a cause's inactive state, and of whether it is graded, which it may be from either end."""
+    if graded:
+        return log(4)
     if not aim.listed_share or size == 1:
         return 0
-    return -log((1 - aim.listed_share) / (size - 1) if state else aim.listed_share)
+    cdef double share = (1 - aim.listed_share) / (size - 1) if state else aim.listed_share
+    return -log(share / 2 if aim.grading and size >= LEAST_GRADED else share)
 
 
 cdef double choice_cost(const Aim* aim, const Nat* nat) noexcept nogil:
@@ -221,7 +180,7 @@ cdef double choice_cost(const Aim* aim, const Nat* nat) noexcept nogil:
     cdef double cost = 0, orders = 1
     for cause in range(nat.layout.n_causes):
         if nat.above[cause] != ABSENT:
-            cost += inactive_cost(aim, n_states(&nat.layout, cause), nat.inactive[cause])
+            cost += inactive_cost(aim, n_states(&nat.layout, cause), nat.inactive[cause], nat.graded[cause])
     if not aim.listed_share or levels < 3:
         return cost
     for level in range(levels):
@@ -260,6 +219,7 @@ cdef void fit(Fitter* fitter, Nat* nat, double bar) noexcept nogil:
         reached, length = objective, min(1, 2 * length)
         memcpy(fitter.previous, nat.rows, n_bytes)
         take_step(fitter, length)
+    interpolate(nat)
     nat.likelihood = nat.evidence = p.likelihood
     if aim.laplace:
         nat.evidence += logs.weighted + min(gain, aim.tolerance) + log_volume(fitter, logs.plain, True)

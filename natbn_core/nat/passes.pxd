@@ -13,12 +13,12 @@ cdef struct Passes:
     Py_ssize_t panel_width
     double work  # So far, in about processor cycles. Budgets count this, not time, so that results repeat.
     int* nodes  # Top down.
-    int* active_rows  # (active row): its row in the NAT.
+    int* active_rows  # (active row): its row in the NAT. A graded cause has only its outer two.
     int* first_active  # (leaf): its first active row.
     double* tails  # (active row, cut)
 
     # For WIDTH configurations:
-    double* chosen  # (active row): 1 where the cause is in that state.
+    double* chosen  # (active row): 1 where the cause is in that state, or a graded cause's share of it.
     double* idle  # (node): 1 where no leaf below is active.
     double* values  # (node, cut): its tail, or 0 if idle.
     double* slopes  # (node, cut): were the node active, the root's tail would be offset + slope · its value.

@@ -6,7 +6,7 @@ Tails are subtracted, so a probability is resolved down to about 1e-15: enough t
 from libc.string cimport memset
 
 from natbn_core.common.loops cimport Doubles, Singles, inline_log
-from natbn_core.nat.tree cimport WIDTH, Groups, Nat, n_nodes, n_rows, n_states, top_down
+from natbn_core.nat.tree cimport WIDTH, Groups, Nat, first_active, n_nodes, n_rows, n_states, top_down
 from natbn_core.nat.steps cimport at, fill, level_counts, panel_row, pass_down, pass_up
 from natbn_core.common.scratch cimport Scratch
 
@@ -50,13 +50,13 @@ cdef Passes* new_passes(const Groups* groups, Scratch scratch) except NULL nogil
 
 
 cdef void load(Passes* p, const Nat* nat) noexcept nogil:
-    cdef int leaf, state, row, cut
+    cdef int leaf, state, row, cut, inner
     cdef double tail
     p.nat, p.n_nodes, p.n_active = nat, top_down(nat, p.nodes), 0
     for leaf in range(nat.layout.n_causes + 1):
-        p.first_active[leaf] = p.n_active
+        p.first_active[leaf], inner = p.n_active, n_states(&nat.layout, leaf) - 2
         for state in range(n_states(&nat.layout, leaf) if nat.above[leaf] >= -1 else 0):
-            if state != nat.inactive[leaf]:
+            if state != nat.inactive[leaf] and not (nat.graded[leaf] and 0 < state - first_active(nat, leaf) < inner):
                 row = p.active_rows[p.n_active] = nat.layout.first_row[leaf] + state
                 tail = 0
                 for cut in reversed(range(p.n_cuts)):

@@ -9,7 +9,7 @@ from libc.stdint cimport int16_t
 from libc.string cimport memset
 
 from natbn_core.common.loops cimport Singles
-from natbn_core.nat.tree cimport DIRECT, DUAL, WIDTH, Nat, gate_top, graft, n_nodes, n_states, row_of
+from natbn_core.nat.tree cimport DIRECT, DUAL, WIDTH, Nat, can_grade, gate_top, graft, n_nodes, n_states, row_of
 from natbn_core.nat.fit cimport Aim, inactive_cost
 from natbn_core.nat.passes cimport PANEL, Passes, load
 from natbn_core.nat.steps cimport at, fill, level_counts, panel_row, pass_down, pass_up, scale
@@ -49,7 +49,7 @@ cdef void begin(Survey* survey, const Aim* aim, const Nat* nat) noexcept nogil:
             if aim.leak_on_top and kind == DIRECT and (node == nat.layout.n_causes or node == nat.root):
                 continue
             if gate_top(nat, node, kind) == node:
-                survey.spots[survey.n_spots] = Place(node, kind, 0, survey.n_spots, 0)
+                survey.spots[survey.n_spots] = Place(node, kind, 0, False, survey.n_spots, 0)
                 survey.n_spots += 1
     memset(survey.squares, 0, (survey.tails - survey.squares) * sizeof(double))
 
@@ -170,7 +170,22 @@ cdef void score_leaf_body "score_leaf_body"(void* raw) noexcept nogil:
                 survey.scores[(2 * pair + 1) * survey.n_slots + state] += high
 
 
-cdef double solve(Survey* survey, int pair, int size, int inactive) noexcept nogil:
+cdef void straighten(double* values, const double* weights, int n) noexcept nogil:
+    """Move values onto their weighted least-squares line, with its ends kept between 0 and 1."""
+    cdef double total = 1e-12, middle = 0, mean = 0, spread = 1e-12, slope = 0
+    cdef int at
+    for at in range(n):
+        total, middle, mean = total + weights[at], middle + weights[at] * at, mean + weights[at] * values[at]
+    middle, mean = middle / total, mean / total
+    for at in range(n):
+        spread, slope = spread + weights[at] * (at - middle) ** 2, slope + weights[at] * (at - middle) * values[at]
+    cdef double first = min(max(mean - slope / spread * middle, 0), 1)
+    cdef double last = min(max(mean + slope / spread * (n - 1 - middle), 0), 1)
+    for at in range(n):
+        values[at] = first + (last - first) * at / (n - 1)
+
+
+cdef double solve(Survey* survey, int pair, int size, int inactive, bint graded) noexcept nogil:
     """The gain at one spot and cut. Leaves each state's best tail, which has a closed form until it is clipped."""
     cdef const double* squares = survey.squares + 3 * pair
     cdef const double* lows = survey.scores + 2 * pair * survey.n_slots
@@ -184,41 +199,47 @@ cdef double solve(Survey* survey, int pair, int size, int inactive) noexcept nog
     cdef double low_step = squares[1] - squares[0], step_step = abs(squares[0] - 2 * squares[1] + squares[2]) + 1e-9
     cdef double shift = step - (highs[inactive] - lows[inactive]) / idle - low_step, inverse = 1 / step_step
     for state in range(size):
+        survey.tails[state] = (shift + (highs[state] - lows[state] - shares[state] * step) / max(shares[state], 1e-12)) * inverse
+    if graded:
+        straighten(survey.tails + (inactive == 0), shares + (inactive == 0), size - 1)
+    for state in range(size):
         if state != inactive:
             pull = highs[state] - lows[state] - shares[state] * step
-            tail = survey.tails[state] = min(max((shift + pull / max(shares[state], 1e-12)) * inverse, 0), 1)
+            tail = survey.tails[state] = min(max(survey.tails[state], 0), 1)
             gain += lows[state] - shares[state] * low + tail * pull
             mean += shares[state] * tail
             square += shares[state] * tail * tail
     return gain - 0.5 * (idle * ((1 - idle) * squares[0] + 2 * mean * low_step) + (square - mean * mean) * step_step)
 
 
-cdef double guess_at(Survey* survey, int spot, int size, int inactive) noexcept nogil:
-    """About the log-likelihood that a cause would add at a spot."""
-    cdef int cuts = survey.passes.n_cuts, cut
-    cdef double gain = 0
-    for cut in range(cuts):
-        gain += solve(survey, spot * cuts + cut, size, inactive)
-    return gain
+cdef int list_places(Survey* survey, const Aim* aim, int size, int guessed, Place* places) noexcept nogil:
+    """The places for a cause whose states are the slots, in no order: a spot, an inactive state, and graded or not.
+
+    Unless the aim is to learn it, a cause that is not graded has the `guessed` inactive state.
+    """
+    cdef int cuts = survey.passes.n_cuts, n = 0, inactive, graded, spot, cut
+    cdef double credit
+    for inactive in range(size):
+        for graded in range(not (aim.learn_states or inactive == guessed), 1 + (aim.grading > 0 and can_grade(size, inactive))):
+            credit = graded * aim.grading * (size - 3) * cuts - inactive_cost(aim, size, inactive, graded)
+            for spot in range(survey.n_spots):
+                places[n] = survey.spots[spot]
+                places[n].inactive, places[n].graded, places[n].guess = inactive, graded, credit
+                for cut in range(cuts):
+                    places[n].guess += solve(survey, spot * cuts + cut, size, inactive, graded)
+                n += 1
+    return n
 
 
 cdef int rank_places(Survey* survey, const Aim* aim, const Nat* nat, int leaf, Place* places) noexcept nogil:
-    """List the places for one of the family's causes, in no order: a spot, and an inactive state."""
-    cdef int size = n_states(&nat.layout, leaf), n = 0, spot, inactive
+    """`list_places` for one of the family's causes."""
     cdef Py_ssize_t panel
     begin(survey, aim, nat)
     survey.leaf = leaf
     for panel in range((survey.passes.groups.n + PANEL - 1) // PANEL):
         fill_panel(survey, panel * PANEL)
         score_leaf(survey)
-    for spot in range(survey.n_spots):
-        for inactive in range(size):
-            if aim.learn_states or inactive == nat.inactive[leaf]:
-                places[n] = survey.spots[spot]
-                places[n].inactive = inactive
-                places[n].guess = guess_at(survey, spot, size, inactive) - inactive_cost(aim, size, inactive)
-                n += 1
-    return n
+    return list_places(survey, aim, n_states(&nat.layout, leaf), nat.inactive[leaf], places)
 
 
 cdef void put(Survey* survey, Nat* nat, int leaf, const Place* place) noexcept nogil:
@@ -228,9 +249,9 @@ cdef void put(Survey* survey, Nat* nat, int leaf, const Place* place) noexcept n
     cdef double total
     for state in range(size):
         row_of(nat, leaf, state)[0] = 1
-    survey.tails[place.inactive] = 0.5
     for cut in range(cuts):
-        solve(survey, place.spot * cuts + cut, size, place.inactive)
+        solve(survey, place.spot * cuts + cut, size, place.inactive, place.graded)
+        survey.tails[place.inactive] = 0.5
         for state in range(size):
             row = row_of(nat, leaf, state)
             row[cut], row[cut + 1] = row[cut] - survey.tails[state], survey.tails[state]
@@ -241,5 +262,5 @@ cdef void put(Survey* survey, Nat* nat, int leaf, const Place* place) noexcept n
             total += row[cut]
         for cut in range(cuts + 1):
             row[cut] /= total
-    nat.inactive[leaf] = place.inactive
+    nat.inactive[leaf], nat.graded[leaf] = place.inactive, place.graded
     graft(nat, leaf, place.sibling, place.kind)

@@ -5,16 +5,17 @@ A test of the residuals alone misses a cause that acts deep in the tree, or both
 
 import numpy as np
 
-from libc.math cimport INFINITY
 from libc.stdint cimport int16_t
 from libc.string cimport memset
 
 from natbn_core.counting.cells cimport Cells, crossed_counts, list_crossed_cells, member_states
 from natbn_core.common.loops cimport Singles
 from natbn_core.nat.tree cimport Groups, Nat
-from natbn_core.nat.fit cimport Aim, inactive_cost
+from natbn_core.nat.fit cimport Aim
 from natbn_core.nat.passes cimport PANEL, Passes, new_passes
-from natbn_core.nat.places cimport PRECISION, TAIL, Survey, begin, cut_row, fill_panel, guess_at, new_survey
+from natbn_core.nat.places cimport (
+    PRECISION, TAIL, Place, Survey, begin, cut_row, fill_panel, list_places, new_places, new_survey,
+)
 from natbn_core.nat.steps cimport panel_row
 from natbn_core.nat.values cimport FittedNat, adopt, group_cells
 from natbn_core.counting.records cimport Records
@@ -169,18 +170,6 @@ cdef void unpack(const Crossing* job, int first_crossed, int size) noexcept nogi
                 scores[0] -= scores[state]
 
 
-cdef double best_guess(Survey* survey, const Aim* aim, int size, int guessed) noexcept nogil:
-    cdef double best = -INFINITY, highest
-    cdef int inactive, spot
-    for inactive in range(size):
-        if aim.learn_states or inactive == guessed:
-            highest = -INFINITY
-            for spot in range(survey.n_spots):
-                highest = max(highest, guess_at(survey, spot, size, inactive))
-            best = max(best, highest - inactive_cost(aim, size, inactive))
-    return best
-
-
 def cause_gains(
     Records records not None, parents not None, int child, FittedNat fitted not None, Aim aim,
     const int[::1] inactive not None,
@@ -191,7 +180,7 @@ def cause_gains(
     """
     cdef Scratch scratch = Scratch()
     cdef int* members = records.members(parents, child, scratch)
-    cdef int n_members = len(parents) + 1, widest = 1, first_crossed = 0, column, size
+    cdef int n_members = len(parents) + 1, widest = 1, first_crossed = 0, column, size, at
     if fitted.nat.layout.n_causes != n_members - 1 or records.sizes[child] < 2 or len(inactive) != records.n_columns:
         raise ValueError("the NAT and the inactive states must suit the records")
     cdef Cells cells
@@ -201,6 +190,7 @@ def cause_gains(
         group_cells(&groups, &cells, records, scratch)
     cdef Nat* nat = adopt(fitted, &groups.layout, -1, scratch)
     cdef Survey* survey
+    cdef Place* places
     cdef Crossing job
     result = np.full(records.n_columns, -np.inf)
     cdef double[::1] gains = result
@@ -208,6 +198,7 @@ def cause_gains(
         for column in range(records.n_columns):
             widest = max(widest, records.first_slot[column + 1] - records.first_slot[column])
         survey = new_survey(new_passes(&groups, scratch), widest, scratch)
+        places = new_places(survey, scratch)
         begin(survey, &aim, nat)
         start_crossing(&job, survey, records, scratch)
         cross(&job, &cells, records, scratch)
@@ -215,6 +206,7 @@ def cause_gains(
             size = records.first_slot[column + 1] - records.first_slot[column]
             if size > 1:
                 unpack(&job, first_crossed, size)
-                gains[column] = best_guess(survey, &aim, size, inactive[column])
+                for at in range(list_places(survey, &aim, size, inactive[column], places)):
+                    gains[column] = max(gains[column], places[at].guess)
                 first_crossed += size - 1
     return result, survey.passes.work + 40.0 * job.n_crossed * survey.n_spots * survey.passes.n_cuts

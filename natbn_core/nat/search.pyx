@@ -7,11 +7,12 @@ from libc.math cimport INFINITY
 from natbn_core.common.scratch cimport Scratch
 from natbn_core.nat.tree cimport (
     ABSENT, DIRECT, DUAL, ROOT, Layout, Nat,
-    copy_nat, gate_top, graft, is_leaf, leak_is_on_top, n_nodes, n_rows, n_states, new_nat, prune, row_of, top_down,
+    can_grade, copy_nat, gate_top, graft, is_leaf, leak_is_on_top, n_nodes, n_rows, n_states, new_nat, prune, row_of,
+    top_down,
 )
 from natbn_core.nat.fit cimport Aim, Fitter, fit, new_fitter
 from natbn_core.nat.passes cimport evaluate, evaluation_work
-from natbn_core.nat.places cimport Place, Survey, new_survey, put, rank_places
+from natbn_core.nat.places cimport Place, Survey, new_places, new_survey, put, rank_places
 from natbn_core.nat.values cimport FamilyData, FittedNat, adopt, keep
 
 
@@ -42,7 +43,7 @@ cdef class TreeSearch:
         self.base, self.trial = new_nat(self.layout, self.scratch), new_nat(self.layout, self.scratch)
         cdef int widest = max(data.sizes)
         self.survey = new_survey(self.fitter.passes, widest, self.scratch)
-        self.places = <Place*> self.scratch.take((n_nodes(self.layout) + 1) * widest, sizeof(Place))
+        self.places = new_places(self.survey, self.scratch)
         self.nodes = <int*> self.scratch.take(n_nodes(self.layout), sizeof(int))
 
     @property
@@ -84,7 +85,7 @@ cdef class TreeSearch:
             top = self.places + at
             first = max(first, top.guess)
             if top.sibling == known.sibling and top.kind == known.kind and top.inactive == known.inactive:
-                top.guess = -INFINITY
+                top.guess = -INFINITY if top.graded == known.graded else top.guess
         for _ in range(self.fitter.aim.tries):
             top = self.places
             for at in range(n):
@@ -102,7 +103,7 @@ cdef class TreeSearch:
         """The merit is −inf unless it passes `bar`."""
         copy_nat(self.base, nat)
         nat.merit = bar
-        if not self.place(self.base, leaf, nat, Place(ABSENT, 0, 0, 0, 0)):
+        if not self.place(self.base, leaf, nat, Place(ABSENT, 0, 0, False, 0, 0)):
             nat.merit = -INFINITY
 
     cdef bint move_cause(self, Nat* nat, int leaf) except -1 nogil:
@@ -114,7 +115,7 @@ cdef class TreeSearch:
         self.fitter.aim.tolerance = max(tolerance, self.fitter.aim.slack)
         fit(self.fitter, self.base, -INFINITY)
         self.fitter.aim.tolerance = tolerance
-        cdef Place known = Place(gate_top(self.base, sibling, kind), kind, nat.inactive[leaf], 0, 0)
+        cdef Place known = Place(gate_top(self.base, sibling, kind), kind, nat.inactive[leaf], nat.graded[leaf], 0, 0)
         return self.place(self.base, leaf, nat, known)
 
     cdef bint move_branch(self, Nat* nat, int branch, int reach) except -1 nogil:
@@ -189,7 +190,7 @@ cdef class TreeSearch:
     cdef int set_inactive(self, Nat* nat, int cause, int state) except -1:
         if not 0 <= state < n_states(self.layout, cause):
             raise ValueError(f"cause {cause} has no state {state}")
-        nat.inactive[cause] = state
+        nat.inactive[cause], nat.graded[cause] = state, False
 
     def built(self, causes not None, inactive not None, order not None):
         """A NAT from scratch for one order of the effect, with the causes added in the given sequence.
@@ -235,13 +236,31 @@ cdef class TreeSearch:
     cdef Nat* whole(self, FittedNat fitted, int dropped) except NULL:
         if fitted.nat.layout.n_causes != self.layout.n_causes + (dropped >= 0):
             raise ValueError("the NAT and the data differ in their causes")
-        return adopt(fitted, self.layout, dropped, self.scratch)
+        cdef Nat* nat = adopt(fitted, self.layout, dropped, self.scratch)
+        cdef int cause
+        for cause in range(0 if self.fitter.aim.grading else self.layout.n_causes):
+            nat.graded[cause] = False
+        return nat
 
     def refitted(self, FittedNat fitted not None, int dropped=-1):
         """The same tree, less the cause `dropped` if the data lack it, fitted from its present single-causals."""
         cdef Nat* nat = self.whole(fitted, dropped)
         with nogil:
             fit(self.fitter, nat, -INFINITY)
+        return keep(nat)
+
+    def regraded(self, FittedNat fitted not None):
+        """Refitted, after grading or freeing one cause at a time until none gains. Tree and states stay."""
+        cdef Nat* nat = self.whole(fitted, -1)
+        cdef int n = self.layout.n_causes, cause = 0, calm = 0
+        with nogil:
+            fit(self.fitter, nat, -INFINITY)
+            while calm < n and self.fitter.aim.grading:
+                calm, cause = calm + 1, (cause + 1) % n
+                if can_grade(n_states(self.layout, cause), nat.inactive[cause]):
+                    copy_nat(self.trial, nat)
+                    self.trial.graded[cause] = not nat.graded[cause]
+                    calm = 1 if self.challenge(nat) else calm
         return keep(nat)
 
     def likelihood(self, FittedNat fitted not None):

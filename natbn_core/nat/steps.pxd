@@ -6,7 +6,7 @@ A NAT is multilinear in its leaves' tails, so one pass up and one down give ever
 from libc.stdint cimport int16_t
 
 from natbn_core.common.loops cimport Doubles
-from natbn_core.nat.tree cimport DIRECT, DUAL, WIDTH, Nat, is_leaf, n_states
+from natbn_core.nat.tree cimport DIRECT, DUAL, WIDTH, Nat, first_active, is_leaf, n_states
 from natbn_core.nat.passes cimport Passes
 
 
@@ -20,6 +20,15 @@ cdef inline void match(Doubles out, const int16_t* states, int state) noexcept n
     cdef int i
     for i in range(WIDTH):
         out[i] = <int> (states[i] == <int16_t> state)
+
+
+cdef inline void grade(Doubles out, const int16_t* states, const double* idle, int first, double step) noexcept nogil:
+    """The shares of a graded cause's first row, and then of its last."""
+    cdef double share
+    cdef int i
+    for i in range(WIDTH):
+        share = (states[i] - first) * step
+        out[i], out[WIDTH + i] = (1 - idle[i]) * (1 - share), (1 - idle[i]) * share
 
 
 cdef inline void scale(Doubles out, const double* x, double factor, bint add) noexcept nogil:
@@ -80,6 +89,10 @@ cdef inline void read_leaf(Passes* p, int leaf, Py_ssize_t start) noexcept nogil
         count = 1
         fill(p.idle + leaf * WIDTH, 0)
         fill(p.chosen + first * WIDTH, 1)
+    elif nat.graded[leaf]:
+        match(p.idle + leaf * WIDTH, states, nat.inactive[leaf])
+        grade(p.chosen + first * WIDTH, states, p.idle + leaf * WIDTH, first_active(nat, leaf), 1.0 / (count - 1))
+        count = 2
     else:
         match(p.idle + leaf * WIDTH, states, nat.inactive[leaf])
         for active in range(count):

@@ -8,6 +8,7 @@ cdef enum:
     ABSENT = -2
     DUAL = 0
     DIRECT = 1
+    LEAST_GRADED = 4  # With fewer states, a cause has no row between its first active one and its last.
 
 # Which rows a family has: one for each state of each cause, then the leak's.
 cdef struct Layout:
@@ -37,6 +38,7 @@ cdef struct Nat:
     int* inputs  # (node, 2), for gates.
     int* kinds  # (node): DUAL or DIRECT, for gates.
     int* inactive  # (leaf): a state, or -1 for the leak.
+    int* graded  # (leaf): whether its rows lie on a line from its first active state's to its last's.
     int* order  # (level): the effect's state.
 
 cdef Nat* new_nat(const Layout* layout, Scratch scratch) except NULL nogil
@@ -47,6 +49,7 @@ cdef int prune(Nat* nat, int branch) noexcept nogil
 cdef int top_down(const Nat* nat, int* nodes) noexcept nogil
 cdef int gate_top(const Nat* nat, int node, int kind) noexcept nogil
 cdef void mirror(Nat* nat) noexcept nogil
+cdef void interpolate(Nat* nat) noexcept nogil
 
 
 cdef inline int n_nodes(const Layout* layout) noexcept nogil:
@@ -67,6 +70,15 @@ cdef inline bint is_leaf(const Nat* nat, int node) noexcept nogil:
 
 cdef inline double* row_of(const Nat* nat, int leaf, int state) noexcept nogil:
     return nat.rows + (nat.layout.first_row[leaf] + state) * nat.layout.n_levels
+
+
+cdef inline bint can_grade(int size, int inactive) noexcept nogil:
+    return size >= LEAST_GRADED and (inactive == 0 or inactive == size - 1)
+
+
+cdef inline int first_active(const Nat* nat, int leaf) noexcept nogil:
+    """Of a graded cause, whose last active state is `n_states` − 2 further on."""
+    return nat.inactive[leaf] == 0
 
 
 cdef inline int sibling_of(const Nat* nat, int node) noexcept nogil:

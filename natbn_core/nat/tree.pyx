@@ -8,7 +8,8 @@ from natbn_core.common.scratch cimport Scratch
 cdef Nat* new_nat(const Layout* layout, Scratch scratch) except NULL nogil:
     """The leak alone, with even rows, first states inactive and the listed order."""
     cdef int n_values = n_rows(layout) * layout.n_levels, nodes = n_nodes(layout), at
-    cdef size_t size = n_values * sizeof(double) + (4 * nodes + layout.n_causes + 1 + layout.n_levels) * sizeof(int)
+    cdef int n_ints = 4 * nodes + 2 * (layout.n_causes + 1) + layout.n_levels
+    cdef size_t size = n_values * sizeof(double) + n_ints * sizeof(int)
     cdef Nat* nat = <Nat*> scratch.zeros(1, sizeof(Nat) + size)
     nat.layout, nat.size, nat.root = layout[0], size, layout.n_causes
     nat.rows = <double*> (nat + 1)
@@ -16,7 +17,8 @@ cdef Nat* new_nat(const Layout* layout, Scratch scratch) except NULL nogil:
     nat.inputs = nat.above + nodes
     nat.kinds = nat.inputs + 2 * nodes
     nat.inactive = nat.kinds + nodes
-    nat.order = nat.inactive + layout.n_causes + 1
+    nat.graded = nat.inactive + layout.n_causes + 1
+    nat.order = nat.graded + layout.n_causes + 1
     for at in range(n_values):
         nat.rows[at] = 1.0 / layout.n_levels
     for at in range(nodes):
@@ -49,7 +51,7 @@ cdef void transplant(Nat* target, const Nat* source, int* numbers) noexcept nogi
             continue
         target.above[numbers[node]] = ROOT if node == source.root else numbers[source.above[node]]
         if is_leaf(source, node):
-            target.inactive[numbers[node]] = source.inactive[node]
+            target.inactive[numbers[node]], target.graded[numbers[node]] = source.inactive[node], source.graded[node]
             memcpy(
                 row_of(target, numbers[node], 0), row_of(source, node, 0),
                 n_states(&source.layout, node) * source.layout.n_levels * sizeof(double),
@@ -119,3 +121,14 @@ cdef void mirror(Nat* nat) noexcept nogil:
         for row in range(n_rows(&nat.layout)):
             values = nat.rows + row * (last + 1)
             values[level], values[last - level] = values[last - level], values[level]
+
+
+cdef void interpolate(Nat* nat) noexcept nogil:
+    """Set the inner rows of each graded cause from its two outer ones."""
+    cdef int levels = nat.layout.n_levels, leaf, steps, step, level
+    cdef double* first
+    for leaf in range(nat.layout.n_causes):
+        steps, first = n_states(&nat.layout, leaf) - 2, row_of(nat, leaf, first_active(nat, leaf))
+        for step in range(1, steps if nat.graded[leaf] else 0):
+            for level in range(levels):
+                first[step * levels + level] = ((steps - step) * first[level] + step * first[steps * levels + level]) / steps

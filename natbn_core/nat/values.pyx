@@ -10,7 +10,8 @@ from natbn_core.common.scratch cimport Scratch
 from natbn_core.counting.cells cimport Cells, list_cells, member_states
 from natbn_core.nat.tree cimport (
     ABSENT, DIRECT, ROOT, WIDTH, Groups, Layout, Nat,
-    copy_nat, is_leaf, leak_is_on_top, mirror, n_nodes, n_rows, n_states, new_nat, prune, top_down, transplant,
+    can_grade, copy_nat, first_active, is_leaf, leak_is_on_top, mirror, n_nodes, n_rows, n_states, new_nat, prune,
+    row_of, top_down, transplant,
 )
 from natbn_core.counting.records cimport Records
 
@@ -202,6 +203,17 @@ cdef Nat* adopt(FittedNat fitted, const Layout* layout, int dropped, Scratch scr
     return target
 
 
+cdef bint looks_graded(const Nat* nat, int cause) noexcept:
+    cdef int levels = nat.layout.n_levels, size = n_states(&nat.layout, cause), at
+    cdef const double* rows = row_of(nat, cause, first_active(nat, cause))
+    if not can_grade(size, nat.inactive[cause]):
+        return False
+    for at in range((size - 3) * levels):
+        if abs(rows[at] - 2 * rows[at + levels] + rows[at + 2 * levels]) > 1e-7:
+            return False
+    return True
+
+
 cdef bint prefers_twin(const Nat* nat) noexcept:
     """Whether the twin's order is nearer the listed one or, on a tie, its root is dual."""
     cdef int low, high, balance = 0
@@ -220,7 +232,7 @@ cdef class FittedNat:
 
     @staticmethod
     def of_gates(inputs, direct, inactive, order, first_row, rows):
-        """Rows are moved just inside the simplex, where a fit can start."""
+        """Rows are moved just inside the simplex, where a fit can start. A cause whose rows lie on a line is graded."""
         cdef int n_causes = len(inactive), n_leaves = len(first_row) - 1, at, side, node
         cdef const int[::1] sizes = np.append(np.diff(first_row), 0).astype(np.intc)
         if (
@@ -249,6 +261,7 @@ cdef class FittedNat:
                 nat.inputs[2 * (n_causes + 1 + at) + side], nat.above[node] = node, n_causes + 1 + at
         for at in range(n_causes):
             nat.inactive[at] = inactive[at]
+            nat.graded[at] = looks_graded(nat, at)
         for at in range(len(order)):
             nat.order[at] = order[at]
         return fitted
@@ -277,6 +290,11 @@ cdef class FittedNat:
     def inactive(self):
         """Each cause's inactive state."""
         return [self.nat.inactive[cause] for cause in range(self.nat.layout.n_causes)]
+
+    @property
+    def graded(self):
+        """The causes whose single-causals change in equal steps from their first active state to their last."""
+        return [cause for cause in range(self.nat.layout.n_causes) if self.nat.graded[cause]]
 
     @property
     def order(self):

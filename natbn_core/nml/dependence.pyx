@@ -25,6 +25,10 @@ cdef inline void count(Tally tally, const uint8_t* cells, const uint8_t* states,
     for i in range(rows):
         if cells[i] < tally.cells and states[i] < tally.states:
             tally.below[(cells[i] + 1) * tally.states + states[i]] += weights[i]
+
+
+cdef inline void accumulate(Tally tally) noexcept nogil:
+    cdef Py_ssize_t i
     for i in range(tally.cells * tally.states):
         tally.below[i + tally.states] += tally.below[i]
 
@@ -41,10 +45,10 @@ cdef inline double run_cost(Tally tally, Py_ssize_t start, Py_ssize_t stop) noex
 
 
 cdef inline double best_even_split(Tally tally) noexcept nogil:
-    """What the best split into 2, 4, ... or 32 equal runs saves."""
+    """What the best split into 2, 4, 8 or more equal runs saves."""
     cdef Py_ssize_t runs = 2, run
     cdef double cost, least = INFINITY
-    while runs < min(2 * tally.cells, 64):
+    while runs < 2 * tally.cells:
         cost = 0
         for run in range(runs):
             cost += run_cost(tally, run * tally.cells // runs, (run + 1) * tally.cells // runs)
@@ -66,23 +70,33 @@ def screen(const uint8_t[::1] cells not None, uint8_t n_cells, const uint8_t[:, 
         for c in range(columns.shape[0]):
             tally = Tally(n_cells, n_states[c], &below[0])
             count(tally, &cells[0], &columns[c, 0], &weights[0], cells.shape[0])
+            accumulate(tally)
             gains[c] = best_even_split(tally)
     return result
 
 
-def run_costs(const uint8_t[::1] cells not None, uint8_t n_cells, const uint8_t[::1] column not None,
-              uint8_t n_states, const double[::1] weights not None):
-    """costs[stop, start] for each run of cells, with start < stop; the rest is 0."""
-    if not cells.shape[0] == weights.shape[0] == column.shape[0] > 0:
+def crosstab(const uint8_t[::1] cells not None, uint8_t n_cells, const uint8_t[::1] column not None,
+             uint8_t n_states, const double[::1] weights not None):
+    """The weight of each cell with each state."""
+    if not cells.shape[0] == weights.shape[0] == column.shape[0] > 0 or not n_states:
         raise ValueError("the arrays differ in length, or are empty")
-    result = np.zeros((n_cells + 1, n_cells + 1))
+    result = np.empty((n_cells + 1, n_states))
+    cdef double[:, ::1] counts = result
+    with nogil:
+        count(Tally(n_cells, n_states, &counts[0, 0]), &cells[0], &column[0], &weights[0], cells.shape[0])
+    return result[1:]
+
+
+def run_costs(const double[:, ::1] table not None):
+    """costs[stop, start] for each run of a crosstab's cells, with start < stop; the rest is 0."""
+    cdef double[:, ::1] below = np.concatenate([np.zeros((1, table.shape[1])), table])
+    cdef Tally tally = Tally(table.shape[0], table.shape[1], &below[0, 0])
+    result = np.zeros((tally.cells + 1, tally.cells + 1))
     cdef double[:, ::1] costs = result
-    cdef double[::1] below = np.empty((n_cells + 1) * n_states + 1)
-    cdef Tally tally = Tally(n_cells, n_states, &below[0])
     cdef Py_ssize_t start, stop
     with nogil:
-        count(tally, &cells[0], &column[0], &weights[0], cells.shape[0])
-        for stop in range(n_cells + 1):
+        accumulate(tally)
+        for stop in range(tally.cells + 1):
             for start in range(stop):
                 costs[stop, start] = run_cost(tally, start, stop)
     return result

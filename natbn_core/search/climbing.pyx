@@ -14,7 +14,7 @@ from libc.string cimport memcpy
 
 from natbn_core.search.moves cimport NOTHING, STALE, Moves
 from natbn_core.common.scratch cimport Scratch
-from natbn_core.counting.table_terms cimport TableTerms
+from natbn_core.counting.table_terms cimport Exponents, TableTerms
 
 
 @cython.final
@@ -131,7 +131,7 @@ cdef class TableClimb:
 
     cdef int finish(self, Sweep sweep, double* terms, Scratch scratch) except -1 nogil:
         cdef int child = sweep.members[sweep.n_members - 1], column, at
-        self.terms.sweep(sweep.members, sweep.n_members, self.exponent, terms, scratch)
+        self.terms.sweep(sweep.members, sweep.n_members, Exponents(self.exponent, NULL), terms, scratch)
         cdef double own = terms[child] + sweep.gains[child]
         cdef bint full = sweep.n_members > self.max_parents
         for column in range(self.moves.n):

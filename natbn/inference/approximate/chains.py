@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 
+from natbn.clock import Clock
 from natbn.inference.approximate.task import Draws, Task
 from natbn.inference.compiled import Compiled
 from natbn.parallel import Workers
@@ -97,14 +98,19 @@ def find_jumps(firsts: Codes, lasts: Codes) -> Ints:
     return np.array([number for move in listed for number in move], np.int32)
 
 
-def fill_by_chains(compiled: Compiled, given: Codes, sweeps: int, key: int, workers: Workers) -> Codes:
+def fill_by_chains(
+    compiled: Compiled, given: Codes, sweeps: int, key: int, workers: Workers, clock: Clock | None = None
+) -> Codes:
     """Rows with their missing cells drawn forward, and then by some sweeps of Gibbs sampling. Errors are not known."""
     given = np.asfortranarray(given)
     codes, powers = given.copy(order="F"), np.ones((sweeps, 2))
     compiled.sampler.fill(codes, 0, len(codes), ~key % 2**64, True)
     sites = Sites(compiled.packed, compiled.logs, compiled.model.order, ())
-    workers.map(
-        lambda start: redraw(sites, codes, given, start, min(start + _ROWS_A_TASK, len(codes)), powers, key),
-        range(0, len(codes), _ROWS_A_TASK),
-    )
+
+    def task(start: int) -> None:
+        if clock is not None:
+            clock.check()
+        redraw(sites, codes, given, start, min(start + _ROWS_A_TASK, len(codes)), powers, key)
+
+    workers.map(task, range(0, len(codes), _ROWS_A_TASK))
     return codes

@@ -67,7 +67,7 @@ class Batch:
         if self._clock is not None:
             self._done += rows
             self._clock.check()
-            self._clock.show(f"answering: about {self._done:,} of {len(self.codes):,} rows")
+            self._clock.show(f"about {self._done:,} of {len(self.codes):,} rows")
 
     def _spans(self) -> list[tuple[int, int]]:
         return [

@@ -5,21 +5,19 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from natbn.clock import Clock
 from natbn.data.dataset import Dataset
 from natbn.data.records import weights_of
-from natbn.inference.expectation import completions
-from natbn.learning.scoring import scorer
+from natbn.inference.compiled import Compiled
+from natbn.inference.expectation import completions, drawn
 from natbn.model.model import Model
 from natbn.parallel import Workers
-from natbn.scores.base import Score, Settings
 from natbn_core.arrays import Codes, Floats
 
 _MOST_DRAWS = 2**18  # Or one for each row, if that is more.
 _MOST_WAYS = 64
 _SPARE_RECORDS = 20_000  # What enumeration may add to a small table. A large one may double.
-_MOST_PREDICTORS = 4
 
 
 class Completed(NamedTuple):
@@ -30,7 +28,9 @@ class Completed(NamedTuple):
     sampled_rows: int
 
 
-def completed(model: Model, dataset: Dataset, seed: int, workers: Workers, *, closely: bool) -> Completed:
+def completed(
+    model: Model, dataset: Dataset, seed: int, workers: Workers, *, closely: bool, clock: Clock | None = None
+) -> Completed:
     """Each row's missing cells by their posterior.
 
     One draw for each unit of weight keeps weights whole, which counts several times faster. To work `closely` is to
@@ -50,49 +50,31 @@ def completed(model: Model, dataset: Dataset, seed: int, workers: Workers, *, cl
         codes, shares, scale = _units(dataset.codes[~exact], weights[~exact])
         draws = int(np.clip(spare // len(codes), 1, 8))
         units = Dataset.from_codes(dataset.variables, codes, shares)
-        parts.append(completions(model, units, workers, most=1, draws=draws, seed=seed).dataset)
+        parts.append(completions(model, units, workers, most=1, draws=draws, seed=seed, clock=clock).dataset)
     if weights[exact].any():
         rows = Dataset.from_codes(dataset.variables, dataset.codes[exact], scale * weights[exact])
-        parts.append(completions(model, rows, workers, most=int(ways[exact].max())).dataset)
+        parts.append(completions(model, rows, workers, most=int(ways[exact].max()), clock=clock).dataset)
     records = _weighted(dataset, np.concatenate([p.codes for p in parts]), np.concatenate(list(map(weights_of, parts))))
     return Completed(records, int(np.count_nonzero(exact & (ways > 1))), int(np.count_nonzero(~exact)))
 
 
-def first_completion(dataset: Dataset, seed: int, workers: Workers) -> Dataset:
-    """Records completed with no network yet: each column is drawn from the few others that predict it best.
-
-    Draws from a network dilute each dependence that it lacks, by the share of cells that are missing. These
-    predictors are chosen on the rows that observe the column, so a mostly missing column keeps its dependences.
-    """
+def first_completion(dataset: Dataset, seed: int) -> Dataset:
+    """Records completed with no network yet: each gap is drawn from its column's margin."""
     rng = np.random.default_rng(seed)
     codes, weights, _ = _units(dataset.codes, weights_of(dataset))
-    gaps = codes < 0
-    columns = [at for at in np.argsort(gaps.sum(axis=0), kind="stable").tolist() if gaps[:, at].any()]
-    for at in columns:
-        counts = np.bincount(codes[:, at].astype(np.intp) + 1, weights, len(dataset.variables[at]) + 1)[1:] + 1e-9
-        codes[gaps[:, at], at] = rng.choice(len(counts), gaps[:, at].sum(), p=counts / counts.sum())
-    for at in columns:
-        seen = np.flatnonzero(~gaps[:, at])
-        if len(seen):
-            seen = seen[:: 1 + len(seen) // _SPARE_RECORDS]
-            known = _weighted(dataset, codes.T.take(seen, axis=1).T, weights[seen])
-            score = scorer("k2", known, Settings(prior=0.5, arc_prior=0.1 / codes.shape[1]), workers, merge=False)
-            parents = _predictors(score, at, np.flatnonzero(gaps[seen].all(axis=0)))
-            rows = np.flatnonzero(gaps[:, at])
-            sums = score.probabilities(parents, at).cumsum(axis=-1)[tuple(codes[rows, parent] for parent in parents)]
-            codes[rows, at] = (sums[..., :-1] < rng.random((len(rows), 1))).sum(axis=1)
+    for column, variable in zip(codes.T, dataset.variables, strict=True):
+        if len(gaps := np.flatnonzero(column < 0)):
+            counts = np.bincount(column.astype(np.intp) + 1, weights, len(variable) + 1)[1:] + 1e-9
+            column[gaps] = rng.permutation(
+                np.arange(len(counts)).repeat(rng.multinomial(len(gaps), counts / counts.sum()))
+            )
     return _weighted(dataset, codes, weights)
 
 
-def _predictors(score: Score, child: int, unseen: NDArray[np.intp]) -> list[int]:
-    parents: list[int] = []
-    while len(parents) < _MOST_PREDICTORS:
-        totals = score.neighbours(parents, child, score.prior)
-        totals[parents] = totals[unseen] = -np.inf
-        if totals.max() <= totals[child] + 1e-6:
-            break
-        parents.append(int(totals.argmax()))
-    return parents
+def drawn_units(model: Model, dataset: Dataset, seed: int, workers: Workers, clock: Clock) -> tuple[Dataset, Codes]:
+    """The rows, with each incomplete one as copies of weight 1 or less, and a completion of each of them."""
+    codes, weights, _ = _units(dataset.codes, weights_of(dataset))
+    return _weighted(dataset, codes, weights), drawn(Compiled(model), codes, workers, 1, seed, clock)
 
 
 def _units(codes: Codes, weights: Floats) -> tuple[Codes, Floats, float]:

@@ -2,65 +2,91 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from math import ceil
-from typing import Any
 
 import numpy as np
 
-from natbn.clock import Clock
+from natbn.clock import OutOfTime
 from natbn.data.dataset import Dataset
 from natbn.data.records import weights_of
 from natbn.errors import TooLarge
-from natbn.learning.missing.completing import completed, first_completion
-from natbn.learning.missing.em import Em, never_observed
+from natbn.learning.missing.em import Em
+from natbn.learning.missing.proposals import THIN_SHARE, observed_shares, with_hidden_arcs
+from natbn.learning.missing.sampled_em import SampledEm
+from natbn.learning.search.learner import Learner
 from natbn.model.model import Model
-from natbn.parallel import Workers
-from natbn.scores.base import Settings
 
-_ROUNDS_PER_SHARE = 50  # A round of draws for each 2% of cells that are missing.
-_MOST_DRAWN_ROUNDS, _MOST_CLOSE_ROUNDS = 8, 3
-_TOLERANCE, _MOST_CYCLES = 0.1, 25
+_ROUNDS_PER_SHARE = 50
+"""A round of draws for each 2% of cells that are missing."""
+_MOST_DRAWN_ROUNDS, _THIN_ROUNDS, _MOST_CLOSE_ROUNDS = 8, 5, 3
+_TOLERANCE, _MOST_CYCLES, _CYCLES_A_ROUND = 0.1, 15, 2
+_LEAST_RECORDS = 500
+"""That a thinned search gets, unless fewer observe a pair of columns."""
 
 
-def structural_em(
-    dataset: Dataset,
-    search_once: Callable[[Dataset, Model | None, bool], Model],
-    settings: Settings,
-    seed: int,
-    workers: Workers,
-    clock: Clock,
-    score: str = "bayes",
-) -> Model:
-    """A fitted network for records with missing cells. `search_once(records, previous, thorough)` is the search."""
-    record = gaps_of(dataset) | {"rounds": 1, "exact_rows": 0}
-    record["sampled_rows"] = int(np.count_nonzero(dataset.codes.min(axis=1) < 0))
-    model = search_once(first_completion(dataset, seed, workers), None, False)
+def structural_em(dataset: Dataset, learner: Learner, start: Model | None = None) -> Model:
+    """A fitted network for records with missing cells. It may go on from a `start` for the same variables."""
+    loop = SampledEm(dataset, start, learner.seed, learner.workers, learner.clock)
+    shares, rng = np.sort(observed_shares(dataset)), np.random.default_rng(learner.seed)
+    share, search = shares.mean(), learner.searched
+    rounds = min(ceil(_ROUNDS_PER_SHARE * (1 - share)), _MOST_DRAWN_ROUNDS)
+    if share**2 < THIN_SHARE:
+        kept = max(share**3, min(share**2, _LEAST_RECORDS / loop.record["records"]))
+        search, rounds = partial(_searched_afresh, learner, kept, rng), _THIN_ROUNDS
+        loop.run(lambda records, _: learner.started(records), start is None)
+    else:
+        loop.run(partial(learner.searched, fresh=True, thorough=False), 1)
+
+    def grow() -> None:
+        if loop.model is not None and shares[:2].prod() < THIN_SHARE:
+            loop.model = _grown(loop.model, dataset, learner, int(rng.integers(2**32)))
+
+    grow()
     # Fresh single draws shake the search out of optima that the last completions made, and count fastest.
-    drawn_rounds = min(_MOST_DRAWN_ROUNDS, ceil(_ROUNDS_PER_SHARE * record["missing_cells"] / dataset.codes.size))
-    for closely, rounds in (False, drawn_rounds), (True, _MOST_CLOSE_ROUNDS):
-        for _ in range(rounds):
-            if clock.expired:
-                break
-            records, exact, sampled = completed(model, dataset, seed + record["rounds"], workers, closely=closely)
-            previous, model = model, search_once(records, model, not closely)
-            record |= {"rounds": record["rounds"] + 1, "exact_rows": exact, "sampled_rows": sampled}
-            if list(map(set, model.parents)) == list(map(set, previous.parents)) or (closely and sampled):
-                break
-    record = model.info["learning"] | record
-    with suppress(TooLarge):
-        model = Em(model, dataset, score, settings, workers).refined(_TOLERANCE, _MOST_CYCLES, clock)
-        record |= model.info["learning"]
-    model.info["learning"] = record
+    for same_arcs in loop.rounds(search, rounds):
+        if same_arcs and search == learner.searched:
+            break
+        grow()
+    for same_arcs in loop.rounds(partial(learner.searched, thorough=False), _MOST_CLOSE_ROUNDS, closely=True):
+        if same_arcs or loop.record["sampled_rows"]:
+            break
+    assert loop.model is not None
+    model = _refined(loop.model, dataset, learner, _MOST_CYCLES)
+    if model is not start:  # Otherwise time ran out, and its own record says what it was learned from.
+        model.info["learning"] = loop.record | (model.info["learning"] if model is not loop.model else {})
     return model
 
 
-def gaps_of(dataset: Dataset) -> dict[str, Any]:
-    """What a network records of the missing cells that it was learned from, until exact EM adds its own record."""
-    return {
-        "records": float(weights_of(dataset).sum()),
-        "missing_cells": int(np.count_nonzero(dataset.codes < 0)),
-        "never_observed": [dataset.names[at] for at in never_observed(dataset)],
-        "parameters": "sampled EM",
-    }
+def _searched_afresh(
+    learner: Learner, kept: float, rng: np.random.Generator, records: Dataset, _: Model | None
+) -> Model:
+    """Where few rows observe a family, completions mostly repeat the network that drew them, errors and all.
+
+    So the search starts afresh, on the `kept` share of the records, which is about that of the rows that observe three
+    columns. On alarm with 70% of the cells missing, this takes the KL divergence from 0.3 to 0.16.
+    """
+    if records.weights is None and len(rows := np.flatnonzero(rng.random(len(records)) < kept)):
+        found = learner.searched(records.take(rows))
+    else:
+        found = learner.searched(records.with_weights(kept * weights_of(records), "frequency"))
+    learner.clock.check()  # A search that was cut short may have less than the network before it.
+    return found
+
+
+def _grown(model: Model, dataset: Dataset, learner: Learner, seed: int) -> Model:
+    """With the arcs that completions hide. EM comes first, since a diluted arc would pass for a missing one."""
+    model = _refined(model, dataset, learner, _CYCLES_A_ROUND)
+    with suppress(OutOfTime):
+        grown = with_hidden_arcs(model, dataset, learner.constraints, seed, learner.workers, learner.clock)
+        return model if grown is model else _refined(grown, dataset, learner, _CYCLES_A_ROUND)
+    return model
+
+
+def _refined(model: Model, dataset: Dataset, learner: Learner, cycles: int) -> Model:
+    """By exact EM, unless that is too large or too late."""
+    with suppress(TooLarge, OutOfTime):
+        em = Em(model, dataset, learner.score, learner.settings, learner.workers, learner.clock)
+        return em.refined(_TOLERANCE, cycles)
+    return model

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import inf, log, prod
+from math import inf, prod
 from typing import TypeAlias
 
 import numpy as np
 
 from natbn.clock import Clock
 from natbn.families.nats import NatSearch, merit, n_single_causals
+from natbn.families.priors import Evidence
+from natbn.model.gates import Gates
 from natbn.scores.base import NatScore, Score
 from natbn_core.arrays import Floats
 from natbn_core.nat.screening import cause_gains
@@ -29,10 +31,10 @@ _CALL = 3e4  # The cycles that Python spends on one step.
 class Candidate:
     """A parent set. Its NAT, and so its score, may improve as the search returns to it."""
 
-    def __init__(self, parents: tuple[int, ...], mask: int, table: float, exponent: float) -> None:
+    def __init__(self, parents: tuple[int, ...], mask: int, table: float, evidence: Evidence | None = None) -> None:
         self.parents, self.mask = parents, mask
         self.score = self.table = table
-        self.exponent = exponent
+        self.evidence = evidence
         self.nat: FittedNat | None = None
         self.nat_score = -inf
         self.effort = 0
@@ -65,7 +67,7 @@ class Candidates:
         self.score, self.child, self.allowed, self.guess, self.clock = score, child, allowed, guess, clock
         self.nats = score if isinstance(score, NatScore) and local != "table" and score.sizes[child] > 1 else None
         self.local = local
-        self.is_exact = self.nats is None and len(score.exponents) == 1
+        self.is_exact = self.nats is None and score.tables.is_exact
         """Whether `table_estimates` are the scores themselves."""
         self.work = 0.0
         """Processor cycles so far, by an estimate that is the same in every run."""
@@ -77,8 +79,10 @@ class Candidates:
 
     # Stepping from set to set.
 
-    def of(self, parents: Sequence[int], start: FittedNat | None = None) -> Candidate:
-        """A parent set. If it is new, its NAT is fitted from `start`, or else from scratch."""
+    def of(self, parents: Sequence[int], start: Gates | None = None) -> Candidate:
+        """A parent set. If it is new, its NAT is fitted from `start`, with a leak, or else from scratch."""
+        if start is not None and self.local == "noisy-max" and start.direct.any():
+            start = None
         mask = sum([1 << parent for parent in parents])
         if mask not in self._known:
             candidate = self._new(tuple(parents), mask)
@@ -87,7 +91,10 @@ class Candidates:
                 if start is None:
                     self._tidy(candidate, search, None)
                 else:
-                    self.offer(candidate, search, search.kernel.refitted(start))
+                    given, kernel = FittedNat.of_gates(*start), search.kernel
+                    self.offer(
+                        candidate, search, kernel.regraded(given if start.has_leak else kernel.regrown(given, {}))
+                    )
             self._known[mask] = candidate
         return self._known[mask]
 
@@ -98,7 +105,7 @@ class Candidates:
         if candidate is None:
             swept = base.hopes.get(parent) if self.is_exact and base.hopes else None
             parents = (*base.parents, parent)
-            candidate = self._new(parents, mask) if swept is None else Candidate(parents, mask, swept, base.exponent)
+            candidate = self._new(parents, mask) if swept is None else Candidate(parents, mask, swept)
             if not self.is_exact:
                 # A parent can lose no more of its worth than it shares with the newcomer.
                 shared = self.score.dependence(parent)
@@ -131,8 +138,10 @@ class Candidates:
         self.clock.check()
         self.work += _CALL + self._counting_work(parents)
         if self.nats is not None and self.local != "auto" and len(parents) > 1:
-            return Candidate(parents, mask, -inf, 0.0)
-        return Candidate(parents, mask, *self.score.table_total(parents, self.child))
+            return Candidate(parents, mask, -inf)
+        total, evidence = self.score.table_total(parents, self.child)
+        self.work += evidence.work if evidence else 0
+        return Candidate(parents, mask, total, evidence)
 
     def _counting_work(self, parents: Sequence[int]) -> float:
         cells = prod([self.score.sizes[parent] for parent in parents]) * self.score.sizes[self.child]
@@ -218,7 +227,7 @@ class Candidates:
         score, parents, n_levels = self.score, candidate.parents, self.score.sizes[self.child]
         cells = min(prod([score.sizes[parent] for parent in parents]) * n_levels, score.records.n)
         self.work += 2 * _CALL + len(score.sizes) * (score.records.n * min(cells, 60) / 150 + 25 * cells)
-        estimates = score.neighbours(parents, self.child, candidate.exponent)
+        estimates = score.neighbours(parents, self.child, candidate.evidence)
         if not candidate.is_nat:
             candidate.worth = {parent: candidate.table - estimates.item(parent) for parent in parents}
         if self.nats is not None and len(parents) == 1:
@@ -246,8 +255,8 @@ class Candidates:
         return candidate.nat_hopes
 
     def _row_cost(self) -> float:
-        """About what the evidence charges for a row of probabilities that a fair share of the records inform."""
-        return 0.28 * log(self.score.records.total + 1) * (self.score.sizes[self.child] - 1)
+        assert self.nats is not None
+        return self.nats.single_causal_cost * (self.score.sizes[self.child] - 1)
 
     def _ranked(self, estimates: Floats, own: int, score: float) -> Hopes:
         columns = (estimates > score - self.score.doubt - 4 * (not self.is_exact)).nonzero()[0]

@@ -8,7 +8,9 @@ from typing import TypeAlias
 import numpy as np
 
 from natbn.errors import NatbnError, check_whole, listing
-from natbn.model.graph import topological_order
+from natbn.model.gates import Gates
+from natbn.model.graph import Parents, topological_order
+from natbn.model.model import Model
 from natbn.model.variable import Variable
 from natbn.network import Network
 from natbn_core.arrays import Flags
@@ -48,6 +50,25 @@ def parents_of(arcs: Arcs | Network, names: Sequence[str], what: str) -> list[li
     return parents
 
 
+def _trees_of(model: Model, variables: Sequence[Variable], graph: Parents) -> dict[int, Gates]:
+    """A model's NATs for those families of a graph that have the same parents and states, in whatever order."""
+    trees = {}
+    for child, own in enumerate(graph):
+        at = model.positions.get(variables[child].name, -1)
+        if at in model.gates and len(model.parents[at]) == len(own):
+            given = [*model.parent_variables(at), model.variables[at]]
+            places = [_places(old, variables[member]) for old, member in zip(given, (*own, child), strict=True)]
+            if all(places):
+                trees[child] = model.gates[at].renumbered(places)
+    return trees
+
+
+def _places(old: Variable, new: Variable) -> list[int]:
+    """Where each state stands in another variable, or nothing unless the two have the same states."""
+    places = [place for place in map(new.find, old.states) if place is not None]
+    return places if len(old) == len(set(places)) == len(new) and old.cuts == new.cuts else []
+
+
 class Constraints:
     """For each child: the parents that it may have, those that it must have, and those that it starts with."""
 
@@ -78,6 +99,9 @@ class Constraints:
             for own, more in zip(self.start, self._noted(start, names, "start"), strict=True):
                 own[:] = more + [parent for parent in own if parent not in more]
             self._check(names, "the start's arcs" + " with the required ones" * any(self.required))
+        self.has_start = start is not None
+        self.trees = _trees_of(start.model, variables, self.start) if isinstance(start, Network) else {}
+        """The start's NATs, by child."""
         # A constant column says nothing, and nothing can be said of it.
         constant = sum(1 << at for at, variable in enumerate(variables) if len(variable) == 1)
         for child in range(len(names) if constant else 0):

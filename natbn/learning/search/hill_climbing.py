@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from math import inf
 
 import numpy as np
@@ -20,10 +22,18 @@ _WORTH_THREADS = 1e6  # Cells of data, below which a sweep is over before the GI
 
 
 def climb_tables(task: Task, start: Parents) -> Parents:
-    """A local optimum among tables under the score's first exponent, or the graph reached when the time runs out."""
+    """A local optimum among tables under an even prior, or the graph reached when the time runs out."""
     score, constraints, workers, clock = task.score, task.constraints, task.workers, task.clock
     barred, most = constraints.barred(), constraints.max_parents
-    climb = TableClimb(score.terms, score.exponents[0], score.penalties, start, barred, most, score.tolerance)
+    tables, head_start = score.tables, cache(score.tables.head_start)
+
+    def penalties(parents: Sequence[int], child: int) -> Floats:
+        by_column = score.penalties(parents, child)
+        if len(parents) < 2:
+            by_column[parents[0] if parents else child] += head_start(child)
+        return by_column
+
+    climb = TableClimb(tables.terms, tables.exponent, penalties, start, barred, most, score.tolerance)
 
     def checkpoint() -> None:
         clock.check()
@@ -38,12 +48,12 @@ def climb_tables(task: Task, start: Parents) -> Parents:
 class HillClimbing(Search):
     """Adds, deletes and reverses arcs until none of these gains."""
 
-    def first_graph(self, thorough: bool) -> Parents:
-        return climb_tables(self.task, self.constraints.start) if self._is_exact else self.constraints.start
+    def first_graph(self, start: Parents, thorough: bool) -> Parents:
+        return climb_tables(self.task, start) if self._is_exact else start
 
     @property
     def _is_exact(self) -> bool:
-        return not self.has_nats and len(self.score.exponents) == 1
+        return not self.has_nats and self.score.tables.is_exact
 
     def climb(self, fresh: bool, thorough: bool) -> None:
         if self._is_exact:

@@ -20,11 +20,11 @@ class OrderSearch(Descent):
 
     triples: Sequence[tuple[int, int, int]] = ()
 
-    def first_graph(self, thorough: bool) -> Parents:
+    def first_graph(self, start: Parents, thorough: bool) -> Parents:
         if not self.has_nats:
-            return climb_tables(self.task, self.constraints.start)
+            return climb_tables(self.task, start)
         self._tables = OrderSearch(self.task, "table")
-        self._tables.run(None, thorough)
+        self._tables.run(start, None, thorough)
         self.own_work += self._tables.work()
         return self._tables.graph()
 

@@ -12,10 +12,8 @@ from natbn.learning.search.constraints import Constraints
 from natbn.learning.search.parents import ParentSearch
 from natbn.model.gates import Gates
 from natbn.model.graph import Parents
-from natbn.model.model import Model
 from natbn.parallel import Workers
 from natbn.scores import Score
-from natbn_core.nat.values import FittedNat
 
 
 class Task(NamedTuple):
@@ -45,32 +43,27 @@ class Search:
         self.has_nats = any(search.candidates.nats for search in self.searches)
         self.current: list[Candidate] = []
 
-    def run(self, previous: Model | None = None, thorough: bool = True) -> None:
-        """Search afresh, or from a `previous` network with its trees, until done or out of time.
+    def run(self, graph: Parents, trees: Mapping[int, Gates] | None, thorough: bool) -> None:
+        """Search afresh from a graph, or go on from a graph and its `trees`, until done or out of time.
 
         A search that isn't `thorough` is quick.
         """
-        if previous is None:
-            self.take_up(self.first_graph(thorough))
-        else:
-            self.take_up(previous.parents, previous.gates)
+        self.take_up(self.first_graph(graph, thorough) if trees is None else graph, trees)
         with suppress(OutOfTime):
-            self.climb(previous is None, thorough)
+            self.climb(trees is None, thorough)
 
     def take_up(self, graph: Parents, trees: Mapping[int, Gates] | None = None) -> None:
         """Make a graph the current one. Once the time is up, a family that can be a table gets no NAT."""
 
         def family(child: int) -> Candidate:
-            gates, candidates = trees and trees.get(child), self.searches[child].candidates
-            start = FittedNat.of_gates(*gates) if gates and gates.has_leak else None
-            return candidates.of(graph[child], start)
+            return self.searches[child].candidates.of(graph[child], trees.get(child) if trees else None)
 
         children, heavy = range(len(graph)), self.has_nats or self.score.is_large
         with self.clock.paused():
             self.current = self.workers.map(family, children) if heavy else list(map(family, children))
 
-    def first_graph(self, thorough: bool) -> Parents:
-        """Where a fresh search starts."""
+    def first_graph(self, start: Parents, thorough: bool) -> Parents:
+        """The graph from which a fresh search climbs."""
         raise NotImplementedError
 
     def climb(self, fresh: bool, thorough: bool) -> None:

@@ -64,7 +64,7 @@ def test_a_sweep_equals_scoring_each_neighbour_alone(parents, weights, exponent,
         cells = math.prod(len(dataset.variables[member]) for member in (*others, 0))
         expected = dirichlet_term(dataset, others, 0, exponent / cells if shared else exponent)
         assert swept[column] == pytest.approx(expected, abs=noise)
-        assert terms.best(others, 0, [exponent])[0] == pytest.approx(expected, abs=noise)
+        assert terms.term(others, 0, exponent) == pytest.approx(expected, abs=noise)
 
 
 def test_a_sweep_over_more_than_512_slots():

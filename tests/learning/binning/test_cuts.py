@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 
 from natbn import Dataset
-from natbn.learning.binning.cuts import MAX_BINS, choose_bins
+from natbn.learning.binning.cuts import choose_bins
+from natbn.learning.binning.grid import MAX_BINS
 from natbn.nml import log_regret
-from natbn_core.nml.dependence import cheapest_runs, run_costs
+from natbn_core.nml.dependence import cheapest_runs, crosstab, run_costs
 
 
 def binned(columns, **options):
@@ -71,7 +72,7 @@ def test_a_spike_gets_its_own_bin_and_the_rest_is_still_resolved(rng):
     assert 0 < cuts(binned({"x": x}), "x")[0] <= x[x > 0].min()
 
 
-@pytest.mark.parametrize(("rows", "most"), [(30, 2), (300, 4), (100_000, MAX_BINS)])
+@pytest.mark.parametrize(("rows", "most"), [(30, 3), (300, 7), (100_000, MAX_BINS)])
 def test_bins_grow_slowly_with_the_rows(rows, most):
     x = np.random.default_rng(0).normal(size=rows)
     assert len(cuts(binned({"x": x, "y": np.exp(x)}), "x")) + 1 == most
@@ -155,7 +156,7 @@ def test_kernels_equal_enumeration(rng):
     def total(starts):
         return sum(cost(start, stop) + prices[start] for start, stop in itertools.pairwise([0, *starts, 7]))
 
-    costs = run_costs(cells.astype(np.uint8), 7, states.astype(np.uint8), 3, weights)
+    costs = run_costs(crosstab(cells.astype(np.uint8), 7, states.astype(np.uint8), 3, weights))
     for most in (1, 2, 4):
         best = min((list(c) for size in range(most) for c in itertools.combinations(range(1, 7), size)), key=total)
         assert cheapest_runs(costs, prices, most) == (pytest.approx(total(best)), best)

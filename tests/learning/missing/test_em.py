@@ -127,7 +127,7 @@ def test_completions_weigh_what_their_rows_did(closely, weight):
     source = small_network(2, size=9)
     data = with_gaps(source.sample(300, seed=0), 0.4).with_weights(np.full(300, weight), "frequency")
     records, exact, sampled = completing.completed(source.model, data, 0, Workers(1), closely=closely)
-    for each in records, completing.first_completion(data, 0, Workers(1)):
+    for each in records, completing.first_completion(data, 0):
         assert each.codes.min() == 0
         assert completing.weights_of(each).sum() == pytest.approx(300 * weight)
     assert exact + sampled == (data.codes < 0).any(axis=1).sum()

@@ -1,0 +1,68 @@
+"""The one loop of sampled EM: complete the records, fit a network to them, and repeat."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from natbn.clock import Clock, OutOfTime
+from natbn.data.dataset import Dataset
+from natbn.data.records import weights_of
+from natbn.learning.missing.completing import completed, first_completion
+from natbn.learning.missing.em import never_observed
+from natbn.model.model import Model
+from natbn.parallel import Workers
+
+
+class SampledEm:
+    """`model` is the network so far. Without one, the first round draws each gap from its column's margin."""
+
+    def __init__(
+        self, dataset: Dataset, model: Model | None, seed: int, workers: Workers, clock: Clock | None = None
+    ) -> None:
+        self.dataset, self.model, self.seed, self.workers, self.clock = dataset, model, seed, workers, clock
+        self.record = gaps_of(dataset) | {"rounds": 0, "exact_rows": 0}
+        self.record["sampled_rows"] = int(np.count_nonzero(dataset.codes.min(axis=1) < 0))
+
+    def rounds(
+        self, maximise: Callable[[Dataset, Model | None], Model], most: int, *, closely: bool = False
+    ) -> Iterator[bool]:
+        """Up to `most` rounds, while time lasts. Each tells whether the arcs stayed.
+
+        After each, the caller may stop, or replace `model` by a better one.
+        """
+        with suppress(OutOfTime):
+            for _ in range(most):
+                seed = self.seed + self.record["rounds"]
+                if self.model is None:
+                    records = first_completion(self.dataset, seed)
+                else:
+                    records, exact, sampled = completed(
+                        self.model, self.dataset, seed, self.workers, closely=closely, clock=self.clock
+                    )
+                    self.record |= {"exact_rows": exact, "sampled_rows": sampled}
+                previous, self.model = self.model, maximise(records, self.model)
+                self.record |= {"rounds": self.record["rounds"] + 1}
+                if "learning" in self.model.info:
+                    self.record["total"] = self.model.info["learning"]["total"]
+                yield previous is not None and list(map(set, previous.parents)) == list(map(set, self.model.parents))
+
+    def run(self, maximise: Callable[[Dataset, Model | None], Model], most: int, *, closely: bool = False) -> Model:
+        """The network after all of these `rounds`."""
+        for _ in self.rounds(maximise, most, closely=closely):
+            pass
+        assert self.model is not None
+        return self.model
+
+
+def gaps_of(dataset: Dataset) -> dict[str, Any]:
+    """What a network records of the missing cells that it was learned from, until exact EM adds its own record."""
+    return {
+        "records": float(weights_of(dataset).sum()),
+        "missing_cells": int(np.count_nonzero(dataset.codes < 0)),
+        "never_observed": [dataset.names[at] for at in never_observed(dataset)],
+        "parameters": "sampled EM",
+    }
