@@ -34,6 +34,18 @@ def weights_of(dataset: Dataset) -> Floats:
     return np.ascontiguousarray(dataset._weights.records, np.float64)
 
 
+def observed_shares(dataset: Dataset) -> Floats:
+    """By column, the share of the records that observe it."""
+    weights = weights_of(dataset)
+    return np.array([weights.sum(where=column >= 0) for column in dataset.codes.T]) / weights.sum()
+
+
+def never_observed(dataset: Dataset) -> list[int]:
+    """The columns that have no cell in any row that counts."""
+    codes = dataset.codes if dataset.weights is None else dataset.codes[dataset.weights > 0]
+    return np.flatnonzero(codes.max(axis=0) < 0).tolist()
+
+
 def records_of(dataset: Dataset, workers: Workers, *, merge: bool = True) -> Records:
     """The counting form of a complete Dataset, built once. Merging pays only where families are counted many times."""
     merge = merge or dataset.weights is not None

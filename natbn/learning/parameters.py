@@ -9,12 +9,12 @@ from random import Random
 import numpy as np
 
 from natbn.data.dataset import Data, Dataset, as_dataset
-from natbn.data.records import is_complete, weights_of
+from natbn.data.records import is_complete, never_observed, weights_of
 from natbn.errors import TooLarge, check_choice, check_whole, listing
 from natbn.families.nats import MAX_PARAMETERS, NatSearch, check_nat_size, n_single_causals
 from natbn.learning.binning.cuts import training_data
 from natbn.learning.families import nat_family, table_family
-from natbn.learning.missing.em import Em, never_observed
+from natbn.learning.missing.em import Em
 from natbn.learning.missing.sampled_em import SampledEm, gaps_of
 from natbn.learning.scoring import checked_settings, given_nat, scorer
 from natbn.learning.search.constraints import Arcs, parents_of

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from natbn.clock import Clock
 from natbn.data.dataset import Data, Dataset
-from natbn.data.records import is_complete, weights_of
+from natbn.data.records import is_complete, never_observed, weights_of
 from natbn.errors import NatbnError, TooLarge, check_choice, check_positive, check_whole, listing
 from natbn.learning.binning.cuts import choose_bins, read_for_learning
 from natbn.learning.missing.structural_em import structural_em
@@ -77,7 +77,8 @@ def learn(
         with clock.part(_BINNING_SHARE):
             known = start.model.variables if isinstance(start, Network) else ()
             dataset = choose_bins(dataset, seed=seed, threads=threads, clock=clock, known=known)
-        constraints = Constraints(dataset.variables, required, forbidden, tiers, max_parents, start)
+        empty = () if is_complete(dataset) else never_observed(dataset)
+        constraints = Constraints(dataset.variables, required, forbidden, tiers, max_parents, start, empty)
         learner = Learner(score, settings, local, search, constraints, effort, seed, workers, clock)
         model = _learned(dataset, learner, None if time_limit is None else _sketch(dataset, learner))
     options = {"score": score, "local": local, "search": search, **settings._asdict(), "effort": effort, "seed": seed}

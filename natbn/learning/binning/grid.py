@@ -60,11 +60,12 @@ class Grid:
 
     def zoom(self) -> None:
         """Divide the two cells beside each chosen cut more finely."""
-        chosen, cuts = [self.cuts[cell - 1] for cell in self.chosen], list(self.cuts)
+        chosen, coarse, cuts = [self.cuts[cell - 1] for cell in self.chosen], self.cuts, list(self.cuts)
         for cell in self.chosen if len(chosen) <= _ZOOM_CELLS // 8 else ():
             near = slice(self._firsts[cell - 1], self._firsts[cell + 1])
             cuts += _round_cuts(self.distinct[near], self._masses[near], _ZOOM_CELLS // len(chosen))
         self._divide(cuts)
+        self._prices[1:] += math.log(_ZOOM_CELLS / 2) * ~np.isin(self.cuts, coarse)  # As if all cells were divided.
         self.chosen = np.searchsorted(self._firsts, self.distinct.searchsorted(chosen)).tolist()
 
     def even(self, bins: int, kept: Sequence[int] = ()) -> list[int]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from natbn.clock import Clock
 from natbn.data.dataset import Dataset
-from natbn.data.records import records_of, weights_of
+from natbn.data.records import observed_shares, records_of
 from natbn.families.priors import LearnedPrior, table_evidence
 from natbn.learning.missing.completing import drawn_units
 from natbn.learning.search.constraints import Constraints
@@ -40,12 +40,6 @@ class _Proposal(NamedTuple):
     parent: int
     child: int
     counts: Floats
-
-
-def observed_shares(dataset: Dataset) -> Floats:
-    """By column, the share of the records that observe it."""
-    weights = weights_of(dataset)
-    return np.array([weights.sum(where=column >= 0) for column in dataset.codes.T]) / weights.sum()
 
 
 def with_hidden_arcs(

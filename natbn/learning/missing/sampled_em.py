@@ -10,9 +10,8 @@ import numpy as np
 
 from natbn.clock import Clock, OutOfTime
 from natbn.data.dataset import Dataset
-from natbn.data.records import weights_of
+from natbn.data.records import never_observed, weights_of
 from natbn.learning.missing.completing import completed, first_completion
-from natbn.learning.missing.em import never_observed
 from natbn.model.model import Model
 from natbn.parallel import Workers
 

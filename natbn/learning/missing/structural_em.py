@@ -10,10 +10,10 @@ import numpy as np
 
 from natbn.clock import OutOfTime
 from natbn.data.dataset import Dataset
-from natbn.data.records import weights_of
+from natbn.data.records import observed_shares, weights_of
 from natbn.errors import TooLarge
 from natbn.learning.missing.em import Em
-from natbn.learning.missing.proposals import THIN_SHARE, observed_shares, with_hidden_arcs
+from natbn.learning.missing.proposals import THIN_SHARE, with_hidden_arcs
 from natbn.learning.missing.sampled_em import SampledEm
 from natbn.learning.search.learner import Learner
 from natbn.model.model import Model

@@ -80,6 +80,7 @@ class Constraints:
         tiers: Iterable[Iterable[str]] | None = None,
         max_parents: int | None = None,
         start: Arcs | Network | None = None,
+        empty: Iterable[int] = (),
     ) -> None:
         names = [variable.name for variable in variables]
         everyone = (1 << len(names)) - 1
@@ -102,8 +103,10 @@ class Constraints:
         self.has_start = start is not None
         self.trees = _trees_of(start.model, variables, self.start) if isinstance(start, Network) else {}
         """The start's NATs, by child."""
-        # A constant column says nothing, and nothing can be said of it.
-        constant = sum(1 << at for at, variable in enumerate(variables) if len(variable) == 1)
+        # A constant or empty column says nothing, and nothing can be said of it.
+        constant = sum(
+            {1 << at for at, variable in enumerate(variables) if len(variable) == 1} | {1 << at for at in empty}
+        )
         for child in range(len(names) if constant else 0):
             self.allowed[child] &= self.required[child] | (0 if constant >> child & 1 else ~constant)
 
