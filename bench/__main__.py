@@ -10,6 +10,8 @@ from pathlib import Path
 AREAS = {
     "tables": "Learning tables",
     "quality": "The default learner",
+    "noise": "Noise",
+    "ordered": "Ordered states",
     "scaling": "Growth of time and memory",
     "inference": "Inference and sampling",
     "estimates": "Estimates",

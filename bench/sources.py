@@ -58,3 +58,17 @@ def patient(net: natbn.Network, seed: int, positive: int, negative: int = 50) ->
     names = rng.permutation(list(shown)).tolist()
     on = [name for name in names if shown[name] and set(present) & set(net.parents(name))]
     return dict.fromkeys(on[:positive], 1) | dict.fromkeys([name for name in names if not shown[name]][:negative], 0)
+
+
+def with_gaps(records: natbn.Dataset, share: float, seed: int) -> natbn.Dataset:
+    """With a share of the cells missing, completely at random."""
+    gaps = np.random.default_rng(seed).random(records.codes.shape) < share
+    return natbn.Dataset.from_codes(records.variables, np.where(gaps, -1, records.codes))
+
+
+def binned_gaussians(seed: int, rows: int, columns: int = 24, levels: int = 7, factors: int = 3) -> np.ndarray:
+    """Normal columns that share a few factors, each cut into levels of equal weight."""
+    rng = np.random.default_rng(seed)
+    loadings = rng.normal(0, 0.8, (factors, columns))
+    values = rng.normal(size=(rows, factors)) @ loadings + rng.normal(size=(rows, columns))
+    return values.argsort(axis=0).argsort(axis=0) * levels // rows

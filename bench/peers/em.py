@@ -1,23 +1,42 @@
-"""EM on alarm with a tenth of the cells missing, from scratch, with a prior of 1 for each cell."""
+"""EM and structural EM on alarm, with cells missing completely at random."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
+from statistics import mean
 
 import numpy as np
 
 import natbn
-from bench.harness import Row, best_time
+from bench.harness import Row, best_time, timed
+from bench.sources import with_gaps
 
 
-def run(data: Path, rows: int = 5000) -> Iterator[Row]:
+def run(data: Path) -> Iterator[Row]:
     source = natbn.load(data / "networks" / "alarm.bif")
-    whole = source.sample(rows, seed=0)
-    blank = np.random.default_rng(0).random(whole.codes.shape) < 0.1
-    records = natbn.Dataset.from_codes(whole.variables, np.where(blank, -1, whole.codes))
+    yield from mostly_missing(source)
+    yield from beside_pyagrum(source)
+
+
+def mostly_missing(source: natbn.Network, seeds: range = range(1, 4)) -> Iterator[Row]:
+    test = source.sample(50_000, seed=0)
+    jobs = {"EM": partial(natbn.fit, source.arcs, local="table"), "Structural EM": natbn.learn}
+    for (job, call), rows in product(jobs.items(), (2_000, 20_000)):
+        runs = [timed(partial(call, with_gaps(source.sample(rows, seed=seed), 0.7, seed), threads=1)) for seed in seeds]
+        errors = [f"{(source.log_likelihood(test) - net.log_likelihood(test)).mean():.3f}" for _, net in runs]
+        yield Row(
+            job, f"alarm, {rows:,} rows, 70% missing", mean(run[0] for run in runs), note=f"KL {', '.join(errors)}"
+        )
+
+
+def beside_pyagrum(source: natbn.Network, rows: int = 5000) -> Iterator[Row]:
+    """From scratch, with a prior of 1 for each cell."""
+    records = with_gaps(source.sample(rows, seed=0), 0.1, 0)
 
     def fit() -> natbn.Network:
         return natbn.fit(source.arcs, records, local="table", prior=1, threads=1)

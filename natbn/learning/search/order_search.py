@@ -12,7 +12,7 @@ from natbn.model.graph import Parents
 from natbn.scores.base import NatScore
 
 _LEAST_WORK, _WORK = 3e8, 1e4  # In cycles; about 1.5 s for 80 variables and 5,000 distinct records.
-_WORTH_MORE = 0.002  # Nats a record.
+_WORTH_MORE, _LEAST_WORTH = 0.002, 30.0  # Nats a record, and in all. Less does not show in new data.
 
 
 class OrderSearch(Descent):
@@ -85,7 +85,7 @@ class OrderSearch(Descent):
         before, rounds = self.total(), round(2 * len(self.current) * self.effort)
         self._limit = self.work() + self._budget
         self._kick(rounds)
-        if (gain := self.total() - before) > _WORTH_MORE * self.score.records.total:
+        if (gain := self.total() - before) > max(_WORTH_MORE * self.score.records.total, _LEAST_WORTH):
             self._limit = self.work() + 4 * self._budget
             self._kick(20 * rounds, heat=gain / 2)
         return self.total() > before + 1
