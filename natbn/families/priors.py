@@ -63,22 +63,26 @@ class EvenPrior:
         """What hill climbing under `exponent` must add to the evidence of a variable without parents."""
         return 0.0
 
+    def flat(self) -> EvenPrior:
+        """The same prior without trends."""
+        return self
+
 
 class LearnedPrior(EvenPrior):
     """The hierarchical prior of "bayes", which learns its centre and its strength from each family."""
 
     is_exact = False
 
-    def __init__(self, records: Records, sizes: Sequence[int]) -> None:
+    def __init__(self, records: Records, sizes: Sequence[int], trends: bool = True) -> None:
         super().__init__(TableTerms(records), _SHARP_EXPONENT)
-        self.records, self.sizes = records, sizes
+        self.records, self.sizes, self.trends = records, sizes, trends
 
     @cached_property
-    def _trends(self) -> TrendScreen:
+    def _screen(self) -> TrendScreen:
         return TrendScreen(self.records)
 
     def evidence(self, parents: Sequence[int], child: int) -> Evidence:
-        return Evidence(*hierarchy.evidence(self.records, parents, child))
+        return Evidence(*hierarchy.evidence(self.records, parents, child, self.trends))
 
     def neighbours(self, parents: Sequence[int], child: int, own: Evidence | None) -> Floats:
         """Guesses, which keep the family's own centre and strength."""
@@ -91,12 +95,15 @@ class LearnedPrior(EvenPrior):
         else:
             guesses = np.full(len(self.sizes), -inf)
         sloped = own.flat if own.sloped == -inf else own.sloped
-        if sloped > own.flat - _FAR_BEHIND:
-            np.maximum(guesses, sloped + self._trends.gains(parents, child), out=guesses)
+        if self.trends and sloped > own.flat - _FAR_BEHIND:
+            np.maximum(guesses, sloped + self._screen.gains(parents, child), out=guesses)
         if len(parents) == 1:
             guesses[parents[0]] = self.evidence((), child).flat
         guesses[child] = own.best
         return guesses
+
+    def flat(self) -> LearnedPrior:
+        return LearnedPrior(self.records, self.sizes, trends=False)
 
     def _first_parents(self, child: int, own: Evidence) -> Floats:
         guesses = super().neighbours((), child, own)

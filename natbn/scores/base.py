@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 from math import inf, log, prod
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -69,6 +70,12 @@ class Score:
     def prior_of_tables(self) -> EvenPrior:
         """What gives a table's data term."""
         return EvenPrior(TableTerms(self.records), self.prior)
+
+    def without_trends(self) -> Self:
+        """A twin whose tables have no trends, and so fewer parents."""
+        twin = copy(self)
+        twin.tables = self.tables.flat()
+        return twin
 
     def table_regret(self, n_rows: int, n_states: int) -> float:
         """What the likelihood of a table of this size loses, whatever the data."""

@@ -224,7 +224,7 @@ cdef object flat_exponents(const Fit* fit):
     return result
 
 
-def evidence(Records records not None, parents not None, int child):
+def evidence(Records records not None, parents not None, int child, bint trend=True):
     """A family's log evidence about one centre and about a trend, the former's exponents, and the cycles that it took."""
     cdef Scratch scratch = Scratch()
     cdef int* members = records.members(parents, child, scratch)
@@ -233,6 +233,7 @@ def evidence(Records records not None, parents not None, int child):
     cdef Fit fit
     with nogil:
         see_records(&seen, records, members, n_members, scratch)
+        seen.states = seen.states if trend else NULL
         fit_prior(&fit, &seen, scratch)
     return fit.flat.evidence, fit.sloped.evidence, flat_exponents(&fit), fit.prior.work
 

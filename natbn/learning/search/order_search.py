@@ -23,7 +23,8 @@ class OrderSearch(Descent):
     def first_graph(self, start: Parents, thorough: bool) -> Parents:
         if not self.has_nats:
             return climb_tables(self.task, start)
-        self._tables = OrderSearch(self.task, "table")
+        # NATs grow best from small families: this keeps half as many again on jester, at a better likelihood.
+        self._tables = OrderSearch(self.task._replace(score=self.score.without_trends()), "table")
         self._tables.run(start, None, thorough)
         self.own_work += self._tables.work()
         return self._tables.graph()
@@ -61,8 +62,11 @@ class OrderSearch(Descent):
         dense = self.work() * (1 + 2 * self.effort * thorough)
         self._limit = max(self._limit * (1.7 if self.guess.doubted else 1), dense)
         wide = [own.is_nat for own in self.current if len(own.parents) > 2]
-        if from_tables and 3 * sum(wide) < len(wide) and self._tables.persist():
-            self._start_again(graph := self._tables.graph())
+        if from_tables and 3 * sum(wide) < len(wide):
+            tables = OrderSearch(self.task, "table")
+            tables.run(graph, {}, thorough)
+            tables.persist()
+            self._start_again(graph := tables.graph())
             self._keep_the_better()
         everyone, efforts = range(len(graph)), (1, 2, 3) if thorough else (1,)
         self._deepen(efforts, everyone)
@@ -80,7 +84,7 @@ class OrderSearch(Descent):
         for search in self.searches:
             search.candidates.forget()
 
-    def persist(self) -> bool:
+    def persist(self) -> None:
         """Kick on for one more budget and, if that gains enough to show in new data, anneal for four."""
         before, rounds = self.total(), round(2 * len(self.current) * self.effort)
         self._limit = self.work() + self._budget
@@ -88,7 +92,6 @@ class OrderSearch(Descent):
         if (gain := self.total() - before) > max(_WORTH_MORE * self.score.records.total, _LEAST_WORTH):
             self._limit = self.work() + 4 * self._budget
             self._kick(20 * rounds, heat=gain / 2)
-        return self.total() > before + 1
 
     def _start_again(self, graph: Parents) -> None:
         """Set the present network aside, and grow NATs from another graph."""
