@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from natbn.data.weights import WeightKind
 from natbn.errors import DataError, check_choice
 from natbn.estimators.base import Columns, Learner
-from natbn.inference.results import likeliest
+from natbn.inference.results import errors_of, likeliest, with_errors
 from natbn.learning.search.constraints import Arcs
 from natbn_core.arrays import Floats
 
@@ -82,9 +82,14 @@ class NatClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         return self.network_.predict_proba(columns, self.target_, unknown="missing", **self._answering())
 
     def predict_log_proba(self, X: Any) -> Floats:
-        """The logarithm of `predict_proba`."""
+        """The logarithm of `predict_proba`. An estimate's errors are those of the logarithms, to first order."""
+        posteriors = self.predict_proba(X)
+        errors = errors_of(posteriors)
         with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
+            relative = (
+                None if errors is None else np.divide(errors, posteriors, np.zeros(errors.shape), where=errors > 0)
+            )
+            return with_errors(np.log(posteriors), relative)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's likeliest class."""

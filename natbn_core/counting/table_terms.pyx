@@ -3,7 +3,6 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY
 from libc.stdint cimport int16_t, uint8_t, uint64_t
 
 from natbn_core.common.scratch cimport Scratch
@@ -107,7 +106,7 @@ cdef int16_t* levels_of(TableTerms terms, const Cells* cells, Scratch scratch) e
     return levels
 
 
-cdef double summed_by_level(TableTerms terms, const Cells* cells, Exponents exponents, Scratch scratch) except? -1 nogil:
+cdef double by_level(TableTerms terms, const Cells* cells, Exponents exponents, Scratch scratch) except? -1 nogil:
     """The cells are sorted by the child's state, and each state's are then summed under its own exponent."""
     cdef int size = terms.records.sizes[cells.members[cells.n_members - 1]], level
     cdef const int16_t* levels = levels_of(terms, cells, scratch)
@@ -123,7 +122,8 @@ cdef double summed_by_level(TableTerms terms, const Cells* cells, Exponents expo
         counts[starts[levels[cell] + 1]] = cells.counts[cell]
         starts[levels[cell] + 1] += 1
     for level in range(size):
-        total += summed(counts + starts[level], starts[level + 1] - starts[level], exponents.each * exponents.factors[level])
+        cell = starts[level]
+        total += summed(counts + cell, starts[level + 1] - cell, exponents.each * exponents.factors[level])
     return total
 
 
@@ -140,7 +140,7 @@ cdef double of_cells(TableTerms terms, const Cells* cells, Exponents exponents, 
     if exponents.factors == NULL:
         term += summed(cells.counts, cells.n, exponent)
     else:
-        term += summed_by_level(terms, cells, exponents, scratch)
+        term += by_level(terms, cells, exponents, scratch)
     for row in range(cells.n_configurations * terms.regrets):
         term -= regret(terms, size, totals[row])
     return term

@@ -173,16 +173,16 @@ cdef void score_leaf_body "score_leaf_body"(void* raw) noexcept nogil:
 cdef void straighten(double* values, const double* weights, int n) noexcept nogil:
     """Move values onto their weighted least-squares line, with its ends kept between 0 and 1."""
     cdef double total = 1e-12, middle = 0, mean = 0, spread = 1e-12, slope = 0
-    cdef int at
-    for at in range(n):
-        total, middle, mean = total + weights[at], middle + weights[at] * at, mean + weights[at] * values[at]
+    cdef int i
+    for i in range(n):
+        total, middle, mean = total + weights[i], middle + weights[i] * i, mean + weights[i] * values[i]
     middle, mean = middle / total, mean / total
-    for at in range(n):
-        spread, slope = spread + weights[at] * (at - middle) ** 2, slope + weights[at] * (at - middle) * values[at]
+    for i in range(n):
+        spread, slope = spread + weights[i] * (i - middle) ** 2, slope + weights[i] * (i - middle) * values[i]
     cdef double first = min(max(mean - slope / spread * middle, 0), 1)
     cdef double last = min(max(mean + slope / spread * (n - 1 - middle), 0), 1)
-    for at in range(n):
-        values[at] = first + (last - first) * at / (n - 1)
+    for i in range(n):
+        values[i] = first + (last - first) * i / (n - 1)
 
 
 cdef double solve(Survey* survey, int pair, int size, int inactive, bint graded) noexcept nogil:
@@ -199,7 +199,8 @@ cdef double solve(Survey* survey, int pair, int size, int inactive, bint graded)
     cdef double low_step = squares[1] - squares[0], step_step = abs(squares[0] - 2 * squares[1] + squares[2]) + 1e-9
     cdef double shift = step - (highs[inactive] - lows[inactive]) / idle - low_step, inverse = 1 / step_step
     for state in range(size):
-        survey.tails[state] = (shift + (highs[state] - lows[state] - shares[state] * step) / max(shares[state], 1e-12)) * inverse
+        pull = highs[state] - lows[state] - shares[state] * step
+        survey.tails[state] = (shift + pull / max(shares[state], 1e-12)) * inverse
     if graded:
         straighten(survey.tails + (inactive == 0), shares + (inactive == 0), size - 1)
     for state in range(size):
@@ -220,7 +221,11 @@ cdef int list_places(Survey* survey, const Aim* aim, int size, int guessed, Plac
     cdef int cuts = survey.passes.n_cuts, n = 0, inactive, graded, spot, cut
     cdef double credit
     for inactive in range(size):
-        for graded in range(not (aim.learn_states or inactive == guessed), 1 + (aim.grading > 0 and can_grade(size, inactive))):
+        for graded in range(2):
+            if graded and not (aim.grading > 0 and can_grade(size, inactive)):
+                continue
+            if not (graded or aim.learn_states or inactive == guessed):
+                continue
             credit = graded * aim.grading * (size - 3) * cuts - inactive_cost(aim, size, inactive, graded)
             for spot in range(survey.n_spots):
                 places[n] = survey.spots[spot]

@@ -127,8 +127,10 @@ cdef void interpolate(Nat* nat) noexcept nogil:
     """Set the inner rows of each graded cause from its two outer ones."""
     cdef int levels = nat.layout.n_levels, leaf, steps, step, level
     cdef double* first
+    cdef double last
     for leaf in range(nat.layout.n_causes):
         steps, first = n_states(&nat.layout, leaf) - 2, row_of(nat, leaf, first_active(nat, leaf))
         for step in range(1, steps if nat.graded[leaf] else 0):
             for level in range(levels):
-                first[step * levels + level] = ((steps - step) * first[level] + step * first[steps * levels + level]) / steps
+                last = first[steps * levels + level]
+                first[step * levels + level] = ((steps - step) * first[level] + step * last) / steps

@@ -63,6 +63,7 @@ cdef class TrendScreen:
         sums = np.zeros((self.contrasts[column].n, self.first[records.n_columns]))
         cdef double[:, ::1] out = sums
         cdef const double* crossed
+        cdef const double* values
         cdef double total
         cdef Cells cells
         cdef int cell, other, degree, state, own
@@ -73,11 +74,12 @@ cdef class TrendScreen:
                 crossed = crossed_counts(&cells, records, cell, room)
                 for other in range(records.n_columns):
                     for degree in range(self.contrasts[other].n):
-                        total = 0
+                        total, values = 0, self.contrasts[other].values[degree]
                         for state in range(records.sizes[other]):
-                            total += crossed[records.first_slot[other] + state] * self.contrasts[other].values[degree][state]
+                            total += crossed[records.first_slot[other] + state] * values[state]
                         for own in range(out.shape[0]):
-                            out[own, self.first[other] + degree] += total * self.contrasts[column].values[own][states[cell]]
+                            values = self.contrasts[column].values[own]
+                            out[own, self.first[other] + degree] += total * values[states[cell]]
         return (sums / records.total).astype(np.float32)
 
     cdef Regression regression(self, const int* members, int n_members, Scratch scratch) except *:
@@ -122,11 +124,12 @@ cdef class TrendScreen:
             for degree in range(self.contrasts[column].n):
                 own = r.rows + (first_row + degree) * r.width
                 explained = own[r.features[row]] ** 2 / own[n_features + first_row + degree]
-                gain += self.worth(row - r.n_given, degree, explained / (explained + max(r.left[r.features[row]], RIDGE)))
+                explained /= explained + max(r.left[r.features[row]], RIDGE)
+                gain += self.worth(row - r.n_given, degree, explained)
         return gain
 
     def gains(self, parents not None, int child):
-        """By column, about what adding it or taking it away adds to the evidence about a trend; −inf if there is none."""
+        """By column, about what adding it or taking it away adds to a trend's evidence; −inf if there is none."""
         cdef Records records = self.records
         cdef Scratch scratch = Scratch()
         cdef int* members = records.members(parents, child, scratch)
@@ -158,7 +161,7 @@ cdef class TrendScreen:
 
 
 cdef void sweep(Regression* r, int n_features) noexcept nogil:
-    """Gauss–Jordan elimination of the parents' features: their rows become slopes, and the child's partial covariances."""
+    """Gauss–Jordan on the parents' features: their rows become slopes, and the child's partial covariances."""
     cdef int pivot, row, at
     cdef double* top
     cdef double factor

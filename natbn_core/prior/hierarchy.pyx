@@ -6,7 +6,7 @@ itself Dirichlet about the even one, or a trend over ordered states.
 
 import numpy as np
 
-from libc.math cimport INFINITY, exp, log, log1p
+from libc.math cimport INFINITY, exp, isfinite, log, log1p
 from libc.stdint cimport int16_t
 
 from natbn_core.common.loops cimport inline_lgamma, padded
@@ -178,7 +178,9 @@ cdef int fit_prior(Fit* fit, const Seen* seen, Scratch scratch) except -1 nogil:
     cdef Py_ssize_t levels = padded(seen.n_levels), most = padded(max(seen.n_cells, levels)), at
     cdef double* room = <double*> scratch.zeros(3 * levels + most + seen.n_rows, sizeof(double))
     cdef Prior* prior = &fit.prior
-    prior[0] = Prior(seen, room + 3 * levels, room + 3 * levels + most, room, room + levels, room + 2 * levels, NULL, 0, 0, 0)
+    prior.seen, prior.work = seen, 0
+    prior.shares, prior.occupied, prior.mean = room, room + levels, room + 2 * levels
+    prior.exponents, prior.weights = room + 3 * levels, room + 3 * levels + most
     for at in range(most):
         prior.exponents[at] = 1
     fit.flat = peak_of(of_margin, prior, FLAT_START)
@@ -212,6 +214,8 @@ cdef int fit_sloped(Fit* fit, Scratch scratch) except -1 nogil:
         prior.centres[cell] = rows[seen.rows[cell] * seen.n_levels + seen.levels[cell]]
     fit.sloped = peak_of(about_trend, prior, TREND_START)
     fit.sloped.evidence += fit.trend.occam - cost
+    if not isfinite(fit.sloped.evidence):  # Rounding can spoil the pivots of huge counts.
+        fit.sloped.evidence = -INFINITY
     return 0
 
 
@@ -225,7 +229,7 @@ cdef object flat_exponents(const Fit* fit):
 
 
 def evidence(Records records not None, parents not None, int child, bint trend=True):
-    """A family's log evidence about one centre and about a trend, the former's exponents, and the cycles that it took."""
+    """A family's log evidence about one centre and about a trend, the former's exponents, and the cycles taken."""
     cdef Scratch scratch = Scratch()
     cdef int* members = records.members(parents, child, scratch)
     cdef int n_members = len(parents) + 1

@@ -8,14 +8,17 @@ cdef struct Contrasts:
     int n  # One fewer than the states that were seen, and at most 2.
     double values[2][MOST_ORDERED]
 
-# A log-linear model of a family: log P(level | row) = intercept(level) + Σ slope · x(parent's state) · y(level) + const,
-# with a slope for each contrast x of a parent and each contrast y of the child.
+# A log-linear model of a family: log P(level | row) = intercept(level) + Σ slope · x(parent's state) · y(level)
+# + const, with a slope for each contrast x of a parent and each contrast y of the child.
 cdef struct Trend:
     int n_levels, n_features
     Contrasts child
     Contrasts* parents
     int n_parents
     double* values  # The intercepts, then the slopes as (child's contrast, feature). A feature is a parent's contrast.
+    double* observed  # Their sufficient statistics.
+    double* scales  # Of the slopes' priors, numbered alike.
+    double mean[MOST_ORDERED]  # (level)
     double occam  # The logarithm of the slopes' share of the evidence, beside their likelihood.
     double work  # In about processor cycles.
 

@@ -17,6 +17,9 @@ cdef enum:
     BLOCK = 128  # Rows at a time, so that their probabilities and features stay in the first cache.
     MOST_STEPS = 40
 
+# A trend would make a level all but impossible in a row of extremes, so this much of each prediction is the margin.
+# It gains 0.05 nats a row on plants.
+cdef double MEAN_SHARE = 0.02
 cdef double TOLERANCE = 0.05  # Nats that a step must promise.
 
 # Up to BLOCK rows of a table. Each array has BLOCK values for each index that is named.
@@ -36,7 +39,7 @@ cdef extern from "dispatch.h" nogil:
 
 
 cdef void find_contrasts(Contrasts* out, const double* margin, int size) noexcept nogil:
-    """States are spaced evenly. Spacing them by rank gains 0.1 nats a row on binned Gaussians, and loses 0.2 on ratings."""
+    """States are spaced evenly. Normal scores gain 0.1 nats a row on binned Gaussians, but lose 0.2 on ratings."""
     cdef double total = 0, mean, square, shared
     cdef int state, degree, n_seen = 0
     memset(out, 0, sizeof(Contrasts))
@@ -145,6 +148,7 @@ cdef inline void add_information(Block* b) noexcept nogil:
     cdef double* expected = b.room + 2 * BLOCK
     cdef double* product = b.room + 3 * BLOCK
     cdef double* covariances = b.room + 4 * BLOCK  # (the sum of two contrasts' degrees)
+    cdef const double* covariance
     cdef double* row
     cdef double count
     memset(b.room, 0, 7 * BLOCK * sizeof(double))
@@ -170,7 +174,8 @@ cdef inline void add_information(Block* b) noexcept nogil:
         row[size] -= dot(product, means + degree * BLOCK, b.n)
         for other in range(at, size - levels):
             if other == at or other % features == 0:
-                multiply(product, covariances + (degree + other // features) * BLOCK, b.features + feature * BLOCK, 0, b.n)
+                covariance = covariances + (degree + other // features) * BLOCK
+                multiply(product, covariance, b.features + feature * BLOCK, 0, b.n)
             row[levels + other] += dot(product, b.features + other % features * BLOCK, b.n)
 
 
@@ -198,9 +203,10 @@ cdef double* list_features(const Trend* trend, const int16_t* states, Py_ssize_t
     return features
 
 
-cdef Block new_block(const Trend* trend, Scratch scratch) except * nogil:
+cdef int start_block(Block* block, const Trend* trend, Scratch scratch) except -1 nogil:
     cdef double* room = <double*> scratch.take((trend.n_levels + 7) * BLOCK, sizeof(double))
-    return Block(trend, 0, NULL, NULL, room + 7 * BLOCK, room, NULL, 0)
+    block[0] = Block(trend, 0, NULL, NULL, room + 7 * BLOCK, room, NULL, 0)
+    return 0
 
 
 cdef void run_at(Block* block, double* features, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
@@ -214,23 +220,21 @@ cdef int predict(
     """(row, level), for n rows with these (parent, row) states."""
     cdef Py_ssize_t mark = scratch.mark, row
     cdef double* features = list_features(trend, states, n, scratch)
-    cdef Block block = new_block(trend, scratch)
+    cdef Block block
+    start_block(&block, trend, scratch)
     cdef int level
     for row in range(n):
         if row % BLOCK == 0:
             run_at(&block, features, row, n)
         for level in range(trend.n_levels):
-            probabilities[row * trend.n_levels + level] = max(block.probabilities[level * BLOCK + row % BLOCK], 1e-12)
+            probabilities[row * trend.n_levels + level] = (
+                (1 - MEAN_SHARE) * block.probabilities[level * BLOCK + row % BLOCK] + MEAN_SHARE * trend.mean[level]
+            )
     scratch.release(mark)
     return 0
 
 
-cdef struct Statistics:
-    double* observed  # (parameter)
-    double* scales  # (parameter): of a slope's prior.
-
-
-cdef Statistics summarise(Trend* trend, const Seen* seen, const double* mean, Scratch scratch) except * nogil:
+cdef int summarise(Trend* trend, const Seen* seen, const double* mean, Scratch scratch) except -1 nogil:
     """Set the contrasts, from each parent's counts with the child's, and start from `mean` with no slope."""
     cdef int levels = seen.n_levels, most = levels + 4 * seen.n_parents, parent, state, degree, own, at, feature = 0
     cdef double* sums = <double*> scratch.zeros(3 * seen.n_rows + 3 * MOST_ORDERED * seen.n_parents, sizeof(double))
@@ -240,7 +244,7 @@ cdef Statistics summarise(Trend* trend, const Seen* seen, const double* mean, Sc
     trend.n_levels, trend.n_parents, trend.n_features = levels, seen.n_parents, 0
     trend.parents = <Contrasts*> scratch.take(seen.n_parents, sizeof(Contrasts))
     trend.values = <double*> scratch.zeros(3 * most, sizeof(double))
-    cdef Statistics found = Statistics(trend.values + most, trend.values + 2 * most)
+    trend.observed, trend.scales = trend.values + most, trend.values + 2 * most
     find_contrasts(&trend.child, seen.margin, levels)
     for cell in range(seen.n_cells):
         for degree in range(2):
@@ -259,15 +263,16 @@ cdef Statistics summarise(Trend* trend, const Seen* seen, const double* mean, Sc
             for degree in range(trend.child.n):
                 at = levels + degree * trend.n_features + feature
                 margins = by_state + (3 * parent + 1 + degree) * MOST_ORDERED
-                found.observed[at] = dot(margins, trend.parents[parent].values[own], MOST_ORDERED)
-                found.scales[at] = slope_scale(degree, own)
+                trend.observed[at] = dot(margins, trend.parents[parent].values[own], MOST_ORDERED)
+                trend.scales[at] = slope_scale(degree, own)
             feature += 1
     for at in range(levels):
-        trend.values[at], found.observed[at] = log(mean[at]), seen.total * mean[at]
-    return found
+        trend.mean[at] = mean[at]
+        trend.values[at], trend.observed[at] = log(mean[at]), seen.total * mean[at]
+    return 0
 
 
-cdef double plan_step(Block* block, const Seen* seen, double* features, Statistics statistics) noexcept nogil:
+cdef double plan_step(Block* block, const Seen* seen, double* features) noexcept nogil:
     """Set up the Newton step from the trend's values, and return their objective."""
     cdef const Trend* trend = block.trend
     cdef int size = trend.n_levels + trend.child.n * trend.n_features, at
@@ -282,13 +287,13 @@ cdef double plan_step(Block* block, const Seen* seen, double* features, Statisti
     objective = -block.normalisers
     for at in range(size):
         row, value = block.system + at * stride_of(size), trend.values[at]
-        objective += statistics.observed[at] * value
-        row[size] += statistics.observed[at]
+        objective += trend.observed[at] * value
+        row[size] += trend.observed[at]
         row[at] += 1e-9 * seen.total  # Adding one number to all intercepts changes nothing.
         if at >= trend.n_levels:
             # The curvature is that of the Gaussian which touches the Cauchy prior here, so the matrix stays definite.
-            spread = statistics.scales[at] ** 2 + value ** 2
-            objective += log(statistics.scales[at] / (M_PI * spread))
+            spread = trend.scales[at] ** 2 + value ** 2
+            objective += log(trend.scales[at] / (M_PI * spread))
             row[size] -= 2 * value / spread
             row[at] += 2 / spread
     eliminate(block.system, size)
@@ -297,16 +302,17 @@ cdef double plan_step(Block* block, const Seen* seen, double* features, Statisti
 
 cdef int fit_trend(Trend* trend, const Seen* seen, const double* mean, Scratch scratch) except -1 nogil:
     """The likeliest trend among those that give the child the margin `mean`, which must be positive."""
-    cdef Statistics statistics = summarise(trend, seen, mean, scratch)
+    summarise(trend, seen, mean, scratch)
     cdef int levels = trend.n_levels, size = levels + trend.child.n * trend.n_features, steps, at
     cdef double* features = list_features(trend, seen.states, seen.n_rows, scratch)
-    cdef Block block = new_block(trend, scratch)
+    cdef Block block
+    start_block(&block, trend, scratch)
     block.system = <double*> scratch.take(size * (stride_of(size) + 2), sizeof(double))
     cdef double* step = block.system + size * stride_of(size)
     cdef double* previous = step + size
     cdef double reached = -INFINITY, length = 1, objective, scale
     for steps in range(MOST_STEPS + 1):
-        objective = plan_step(&block, seen, features, statistics)
+        objective = plan_step(&block, seen, features)
         if objective >= reached:
             if substitute(block.system, size, step) < TOLERANCE + 1e-13 * seen.total or steps == MOST_STEPS:
                 break
@@ -318,7 +324,7 @@ cdef int fit_trend(Trend* trend, const Seen* seen, const double* mean, Scratch s
             trend.values[at] = previous[at] + length * step[at]
     trend.work, trend.occam = (steps + 1) * (3000 + seen.n_rows * (8 * levels + size * size / 6.0)), 0
     for at in range(levels, size):  # The intercepts are eliminated first, so these pivots have them integrated out.
-        scale = statistics.scales[at]
+        scale = trend.scales[at]
         trend.occam += log(scale / (M_PI * (scale ** 2 + trend.values[at] ** 2)))
         trend.occam += 0.5 * log(2 * M_PI / block.system[at * (stride_of(size) + 1)])
     return 0

@@ -68,7 +68,7 @@ def choose_bins(
 ) -> Dataset:
     """`dataset` with new cuts for each numeric column whose cuts the user did not give.
 
-    A `known` variable lends its cuts to the column of its name. Those that the `clock` leaves no time for get even bins.
+    A `known` variable lends its cuts to the column of its name. Any that the `clock` has no time for get even bins.
     """
     if not dataset.free_bins:
         return dataset

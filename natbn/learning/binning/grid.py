@@ -121,11 +121,11 @@ class Grid:
         counts = np.bincount(
             self._index * (n_states + 1) + states, weights[self._seen], len(self.distinct) * (n_states + 1)
         )
-        return counts.reshape(-1, n_states + 1)[:, :-1]
+        return counts.astype(float).reshape(-1, n_states + 1)[:, :-1]
 
 
 def _round_cuts(distinct: Floats, masses: Floats, cells: int, tails: bool = False) -> list[float]:
-    """Cuts that make about `cells` cells of equal weight, and smaller ones in the `tails`. A spike is a cell by itself."""
+    """Cuts for about `cells` cells of equal weight, and smaller ones in the `tails`. A spike is a cell by itself."""
     if len(distinct) <= cells:
         lows = highs = np.arange(len(distinct) - 1)
     else:
