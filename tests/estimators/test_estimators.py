@@ -155,3 +155,11 @@ def test_the_scale_of_fractional_sample_weights_does_not_matter():
     np.testing.assert_allclose(small, large)
     assert small[np.arange(300), X[:, 0]].min() > 0.9
     assert NatClassifier(weight_kind="frequency").fit(X, X[:, 0], weights / 1000).predict_proba(X).max() < 0.6
+
+
+def test_estimated_logarithms_say_so(monkeypatch):
+    posteriors = natbn.Estimates(np.array([[0.0, 1.0], [0.2, 0.8]]), np.array([[0, 0], [0.004, 0.004]]))
+    monkeypatch.setattr(NatClassifier, "predict_proba", lambda self, X: posteriors)
+    logs = NatClassifier().predict_log_proba(None)
+    assert logs[1] == pytest.approx(np.log([0.2, 0.8]))
+    assert logs.standard_errors == pytest.approx(np.array([[0, 0], [0.02, 0.005]]))

@@ -120,7 +120,7 @@ class Em:
         shares, parents = observed_shares(self.dataset), self.model.parents
         seen = [max(_LEAST_SEEN, shares[child] * shares[list(own)].min(initial=1)) for child, own in enumerate(parents)]
         drawn = (1 - np.repeat(seen, self._sizes)) * self._row_sums(point.counts) * point.values
-        self._set_prior((point.counts - drawn).clip(0))
+        self._set_prior(point.counts if self._score.tables.is_exact else (point.counts - drawn).clip(0))
         return point._replace(trace=(point.likelihood + self._penalty(point.values),), converged=False)
 
     def _set_prior(self, counts: Floats | None) -> None:
@@ -163,6 +163,7 @@ class Em:
         return point
 
     def _point(self, values: Floats, trace: tuple[float, ...] = ()) -> _Point:
+        self.clock.check()
         likelihood, counts = expected_counts(
             self._model_of(values), self.dataset, self.workers, MEMORY_LIMIT, self.clock
         )

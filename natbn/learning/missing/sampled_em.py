@@ -22,7 +22,7 @@ class SampledEm:
     def __init__(
         self, dataset: Dataset, model: Model | None, seed: int, workers: Workers, clock: Clock | None = None
     ) -> None:
-        self.dataset, self.model, self.seed, self.workers, self.clock = dataset, model, seed, workers, clock
+        self.dataset, self.model, self.seed, self.workers, self.clock = dataset, model, seed, workers, clock or Clock()
         self.record = gaps_of(dataset) | {"rounds": 0, "exact_rows": 0}
         self.record["sampled_rows"] = int(np.count_nonzero(dataset.codes.min(axis=1) < 0))
 
@@ -39,6 +39,7 @@ class SampledEm:
                 if self.model is None:
                     records = first_completion(self.dataset, seed)
                 else:
+                    self.clock.check()
                     records, exact, sampled = completed(
                         self.model, self.dataset, seed, self.workers, closely=closely, clock=self.clock
                     )

@@ -125,3 +125,29 @@ def test_a_tree_holds_every_cause_even_if_its_fits_overflow():
     fitted = next(search.starts([0] * 4))
     assert sorted(Gates(*fitted.gates()).inputs.flat) == list(range(8))
     assert not fitted.merit > -math.inf
+
+
+@pytest.mark.parametrize(("size", "inactive", "n_levels"), [(4, 0, 2), (7, 6, 3), (12, 0, 4)])
+def test_a_graded_cause_is_fitted_by_its_two_outer_rows(size, inactive, n_levels):
+    net = one_nat(size, [size, 2], n_levels)
+    rng, nat = np.random.default_rng(0), net.family("e")
+
+    def graded(outer):
+        rows = nat.single_causals | {"c0": np.linspace(*outer, size - 1)}
+        return with_nat(net, natbn.Nat(nat.tree, rows, inactive={"c0": net.states("c0")[inactive]}))
+
+    net = graded(rng.dirichlet(np.ones(n_levels), 2))
+    data, start, counts = family_of(net, 3000)
+    search = TreeSearch(data, Aim(grading=1, tolerance=1e-10)._asdict())
+    assert start.graded == [0]
+    assert search.likelihood(start) == pytest.approx((counts * np.log(naive_table(net, "e"))).sum())
+    nat = as_nat(net, search.refitted(start), nearest_twin=False)
+    outer = nat.single_causals["c0"][[0, -1]]
+    assert nat.single_causals["c0"] == pytest.approx(np.linspace(*outer, size - 1))
+
+    def objective(rows):
+        rows = rows / rows.sum(axis=1, keepdims=True)
+        return (counts * np.log(naive_table(graded(rows), "e"))).sum() + np.log(rows).sum()
+
+    assert all(objective(outer * np.exp(rng.normal(0, 0.01, outer.shape))) < objective(outer) for _ in range(10))
+    assert TreeSearch(data, Aim()._asdict()).refitted(start).graded == []

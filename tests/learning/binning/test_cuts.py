@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from natbn import Dataset
+from natbn.clock import Clock
 from natbn.learning.binning.cuts import choose_bins
 from natbn.learning.binning.grid import MAX_BINS
 from natbn.nml import log_regret
@@ -168,3 +169,30 @@ def test_kernels_equal_enumeration(rng):
 )
 def test_public_tables(public_data, file, column, other):
     assert arc_gain(choose_bins(Dataset(public_data / "tables" / file)), column, other) > 100
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_threshold_far_out_in_a_tail_is_placed_closely(rng, sign):
+    x = rng.exponential(size=30_000)
+    flagged = rng.random(30_000) < np.where(x > 6.3, 0.95, 0.002)
+    assert np.abs(np.array(cuts(binned({"x": sign * x, "y": flagged}), "x")) - sign * 6.3).min() < 0.25
+
+
+def test_a_smooth_dependence_keeps_most_of_its_information(rng):
+    x, y = rng.multivariate_normal([0, 0], [[1, 0.5], [0.5, 1]], 1000).T
+    codes = binned({"x": x, "y": y}).codes
+    assert np.corrcoef(codes.T)[0, 1] ** 2 > 0.85 * np.corrcoef(x, y)[0, 1] ** 2
+
+
+@pytest.mark.parametrize("count", [40, 400])
+def test_whole_numbers_stay_apart_only_if_they_differ_in_effect(rng, count):
+    shop, age = rng.integers(100, 100 + count, (2, 30 * count))
+    late = rng.random(len(shop)) < rng.choice([0.1, 0.9], 100 + count)[shop]
+    dataset = binned({"shop": shop, "late": late, "age": age, "grey": rng.random(len(age)) < (age - 100) / count})
+    assert cuts(dataset, "shop") == tuple(range(101, 100 + count))
+    assert len(cuts(dataset, "age")) < MAX_BINS
+
+
+def test_with_no_time_left_the_bins_are_even(rng):
+    dataset = Dataset(pd.DataFrame({"x": rng.random(400), "y": rng.random(400)}))
+    assert choose_bins(dataset, clock=Clock(1e-9)).variables == dataset.variables

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -186,3 +188,34 @@ def test_titanic_links_the_deck_to_the_class(public_data):
     net = natbn.learn(public_data / "tables" / "titanic.csv")
     assert net.learning["records"] == 891
     assert net.query({"pclass": 1})["deck"]["C"] > 2 * net.query({"pclass": 3})["deck"]["C"]
+
+
+def copies(size, noise=0.05):
+    """A chain in which each variable mostly copies the last."""
+    names, rows = [f"v{at}" for at in range(size)], noise / 2 + (1 - 1.5 * noise) * np.eye(3)
+    families = {name: natbn.Table([last], rows) for last, name in pairwise(names)}
+    return natbn.Network({name: [0, 1, 2] for name in names}, {"v0": natbn.Table([], [1 / 3] * 3)} | families)
+
+
+def test_em_sharpens_its_prior_as_the_fit_improves():
+    source = copies(8, 0.001)
+    data = with_gaps(source.sample(1500, seed=0), 0.7)
+    net = natbn.fit(source.arcs, data)
+    assert net.learning["trace"] == sorted(net.learning["trace"])
+    assert divergence(source, net) < 0.7 * divergence(source, natbn.fit(source.arcs, data, prior=1))
+
+
+@pytest.mark.parametrize("weight", [None, 2.0])
+def test_obvious_arcs_survive_when_most_cells_are_missing(weight):
+    source = copies(8, 0.2)
+    data = with_gaps(source.sample(4000, seed=1), 0.7)
+    net = natbn.learn(data if weight is None else data.take(slice(3000)).with_weights(np.full(3000, weight)))
+    assert set(map(frozenset, net.arcs)) >= set(map(frozenset, source.arcs))
+    assert divergence(source, net) < (0.08 if weight is None else 0.2)
+
+
+def test_hidden_arcs_obey_the_constraints():
+    data = with_gaps(copies(5).sample(1500, seed=0), 0.6)
+    net = natbn.learn(data, forbidden=[("v1", "v2"), ("v2", "v1")], max_parents=1)
+    assert {"v1", "v2"} not in list(map(set, net.arcs))
+    assert max(len(net.parents(name)) for name in net.variables) == 1
