@@ -116,13 +116,3 @@ class LearnedPrior(EvenPrior):
     def head_start(self, child: int) -> float:
         """Rows of one record each cost an even prior nothing. So that they can't win, the margin is free as well."""
         return self.terms.term((), child, 0.0) - self.terms.term((), child, self.exponent)
-
-
-def table_evidence(counts: Floats) -> float:
-    """What `LearnedPrior` gives a table of counts."""
-    return hierarchy.table_evidence(counts)
-
-
-def learned_exponents(counts: Floats) -> Floats:
-    """What `LearnedPrior` adds to a table's counts, by state of the child or by cell."""
-    return hierarchy.exponents(counts)

@@ -99,6 +99,9 @@ def _sketch(dataset: Dataset, learner: Learner) -> Model | None:
 
 
 def _learned(dataset: Dataset, learner: Learner, sketch: Model | None) -> Model:
-    if is_complete(dataset):
-        return learner.searched(dataset, sketch, fresh=True)
-    return structural_em(dataset, learner, sketch)
+    if not is_complete(dataset):
+        return structural_em(dataset, learner, sketch)
+    # A search compares loosely fitted NATs, and may pass through tables first, so it could end below its start.
+    floor = learner.started(dataset) if learner.constraints.has_start else None
+    found = learner.searched(dataset, sketch, fresh=True)
+    return max(found, floor or found, key=lambda model: model.info["learning"]["total"])

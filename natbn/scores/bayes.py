@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from math import lgamma
 
 from natbn.families.nats import Aim
-from natbn.families.priors import LEAK_EXPONENT, EvenPrior, LearnedPrior, learned_exponents
+from natbn.families.priors import LEAK_EXPONENT, EvenPrior, LearnedPrior
 from natbn.model.tree import log_count_nats
 from natbn.scores.base import NatScore
 from natbn_core.arrays import Floats
+from natbn_core.prior import hierarchy
 
 _CELL_COST = 0.0025
 """Cells that no record reaches cost no evidence. At 0.001, tables of ratings triple for 0.2% of the likelihood."""
@@ -34,7 +35,7 @@ class Bayes(NatScore):
         return -cost if self._learns else 0.0
 
     def smoothed(self, counts: Floats) -> Floats:
-        return counts + (learned_exponents(counts) if self._learns else self.prior)
+        return counts + (hierarchy.exponents(counts) if self._learns else self.prior)
 
     def graph_prior(self, n_parents: int) -> float:
         """Among n variables, the k-th parent costs log((n + k − 1)/k): sets of each size share about the same mass."""

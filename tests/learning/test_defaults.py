@@ -121,3 +121,8 @@ def test_a_sample_stands_in_when_time_runs_out_on_the_whole_table(monkeypatch, g
     net = natbn.learn(np.where(rng.random(walk.shape) < gaps, np.nan, walk), time_limit=1e4)
     assert set(map(frozenset, net.arcs)) >= {frozenset([f"V{at}", f"V{at + 1}"]) for at in range(1, 6)}
     assert net.learning["records"] == (pytest.approx(4000, rel=0.05) if gaps else 9000)
+
+
+def test_a_start_that_is_too_large_to_fit_may_still_be_left(rng):
+    start = [(f"V{at}", "V8") for at in range(1, 8)]
+    assert len(natbn.learn(rng.integers(0, 10, (300, 8)), start=start, local="nat", effort=0.05).arcs) < 7

@@ -19,13 +19,13 @@ from natbn.data.bins import binned_variable
 from natbn.data.dataset import Data, Dataset, as_dataset
 from natbn.data.records import weights_of
 from natbn.errors import check_whole
-from natbn.families.priors import table_evidence
 from natbn.learning.binning.grid import MISSING, Grid
 from natbn.learning.sampling import sampled_rows
 from natbn.model.variable import Variable
 from natbn.parallel import Workers
 from natbn_core.arrays import Codes, Flags, Floats
 from natbn_core.nml.dependence import crosstab, run_costs, screen
+from natbn_core.prior.hierarchy import table_evidence
 
 _MAX_STATES = 64  # Of another column; its rarer states are pooled.
 _PARTNERS = 8

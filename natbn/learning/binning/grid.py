@@ -38,7 +38,7 @@ class Grid:
         self._masses = np.bincount(self._index, weights[self._seen]).astype(np.float64, copy=False)
         self._most = min(MAX_BINS, max(2, round(records ** (1 / 3))))
         cells = int(min(_MAX_CELLS, max(8, 2 * math.sqrt(self._masses.sum()))))
-        self._divide(_round_cuts(self.distinct, self._masses, cells, tails=True))
+        self._divide(_round_cuts(self.distinct, self._masses, cells, tails=True)[: MISSING - 1])
         self.chosen = self.even(self._most) if self.cuts else []
 
     def _divide(self, cuts: list[float]) -> None:
@@ -61,9 +61,13 @@ class Grid:
     def zoom(self) -> None:
         """Divide the two cells beside each chosen cut more finely."""
         chosen, coarse, cuts = [self.cuts[cell - 1] for cell in self.chosen], self.cuts, list(self.cuts)
-        for cell in self.chosen if len(chosen) <= _ZOOM_CELLS // 8 else ():
+        if not 0 < len(chosen) <= _ZOOM_CELLS // 8:
+            return
+        for cell in self.chosen:
             near = slice(self._firsts[cell - 1], self._firsts[cell + 1])
             cuts += _round_cuts(self.distinct[near], self._masses[near], _ZOOM_CELLS // len(chosen))
+        if len(cuts) >= MISSING:  # Many spikes have used up the bytes.
+            return
         self._divide(cuts)
         self._prices[1:] += math.log(_ZOOM_CELLS / 2) * ~np.isin(self.cuts, coarse)  # As if all cells were divided.
         self.chosen = np.searchsorted(self._firsts, self.distinct.searchsorted(chosen)).tolist()
@@ -82,8 +86,7 @@ class Grid:
         yield starts
         for bins in [*(bins for bins in _EVEN_BINS if bins < self._most), self._most]:
             if bins > len(starts) + 1:
-                yield self.even(bins, starts)
-                yield self.even(bins)
+                yield from (self.even(bins, kept) for kept in ([starts, []] if starts else [[]]))
 
     def _density_costs(self) -> Floats:
         """The code length of the values in each run of cells, as a bin of a histogram."""

@@ -14,7 +14,7 @@ import numpy as np
 from natbn.clock import Clock
 from natbn.data.dataset import Dataset
 from natbn.data.records import observed_shares, records_of
-from natbn.families.priors import LearnedPrior, table_evidence
+from natbn.families.priors import LearnedPrior
 from natbn.learning.missing.completing import drawn_units
 from natbn.learning.search.constraints import Constraints
 from natbn.model.expansion import table_of
@@ -25,6 +25,7 @@ from natbn.model.variable import MAX_STATES, Variable
 from natbn.parallel import Workers
 from natbn_core.arrays import Floats
 from natbn_core.counting.cells import frequencies
+from natbn_core.prior.hierarchy import table_evidence
 
 THIN_SHARE = 0.5
 """Two columns that are observed together in more of the rows than this need no help."""

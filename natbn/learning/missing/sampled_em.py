@@ -23,6 +23,8 @@ class SampledEm:
         self, dataset: Dataset, model: Model | None, seed: int, workers: Workers, clock: Clock | None = None
     ) -> None:
         self.dataset, self.model, self.seed, self.workers, self.clock = dataset, model, seed, workers, clock or Clock()
+        self.maximised: Model | None = None
+        """The network of the last whole round."""
         self.record = gaps_of(dataset) | {"rounds": 0, "exact_rows": 0}
         self.record["sampled_rows"] = int(np.count_nonzero(dataset.codes.min(axis=1) < 0))
 
@@ -45,9 +47,8 @@ class SampledEm:
                     )
                     self.record |= {"exact_rows": exact, "sampled_rows": sampled}
                 previous, self.model = self.model, maximise(records, self.model)
-                self.record |= {"rounds": self.record["rounds"] + 1}
-                if "learning" in self.model.info:
-                    self.record["total"] = self.model.info["learning"]["total"]
+                self.maximised = self.model
+                self.record["rounds"] += 1
                 yield previous is not None and list(map(set, previous.parents)) == list(map(set, self.model.parents))
 
     def run(self, maximise: Callable[[Dataset, Model | None], Model], most: int, *, closely: bool = False) -> Model:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from math import ceil
@@ -29,33 +30,43 @@ _LEAST_RECORDS = 500
 def structural_em(dataset: Dataset, learner: Learner, start: Model | None = None) -> Model:
     """A fitted network for records with missing cells. It may go on from a `start` for the same variables."""
     loop = SampledEm(dataset, start, learner.seed, learner.workers, learner.clock)
-    shares, rng = np.sort(observed_shares(dataset)), np.random.default_rng(learner.seed)
-    share, search = shares.mean(), learner.searched
+    shares, rng = observed_shares(dataset), np.random.default_rng(learner.seed)
+    shares = np.sort(shares[shares > 0]) if shares.any() else np.ones(1)
+    share, some_are_thin = shares.mean(), shares[:2].prod() < THIN_SHARE
+    search: Callable[[Dataset, Model | None], Model] = learner.searched
     rounds = min(ceil(_ROUNDS_PER_SHARE * (1 - share)), _MOST_DRAWN_ROUNDS)
-    if share**2 < THIN_SHARE:
+    if most_are_thin := share**2 < THIN_SHARE:
         kept = max(share**3, min(share**2, _LEAST_RECORDS / loop.record["records"]))
         search, rounds = partial(_searched_afresh, learner, kept, rng), _THIN_ROUNDS
-        loop.run(lambda records, _: learner.started(records), start is None)
-    else:
+    if not most_are_thin:
         loop.run(partial(learner.searched, fresh=True, thorough=False), 1)
+    elif start is None:  # Draws from the margins would mislead a search.
+        loop.run(lambda records, _: learner.started(records) or learner.searched(records), 1)
 
     def grow() -> None:
-        if loop.model is not None and shares[:2].prod() < THIN_SHARE:
+        if loop.model is not None and some_are_thin:
             loop.model = _grown(loop.model, dataset, learner, int(rng.integers(2**32)))
 
     grow()
     # Fresh single draws shake the search out of optima that the last completions made, and count fastest.
     for same_arcs in loop.rounds(search, rounds):
-        if same_arcs and search == learner.searched:
+        if same_arcs and not most_are_thin:
             break
         grow()
     for same_arcs in loop.rounds(partial(learner.searched, thorough=False), _MOST_CLOSE_ROUNDS, closely=True):
         if same_arcs or loop.record["sampled_rows"]:
             break
-    assert loop.model is not None
-    model = _refined(loop.model, dataset, learner, _MOST_CYCLES)
-    if model is not start:  # Otherwise time ran out, and its own record says what it was learned from.
-        model.info["learning"] = loop.record | (model.info["learning"] if model is not loop.model else {})
+    return _finished(loop, learner, start)
+
+
+def _finished(loop: SampledEm, learner: Learner, start: Model | None) -> Model:
+    """If time ran out, the network so far may hold tables that no search has seen, which `local` may rule out."""
+    found = loop.model if learner.local in ("auto", "table") else loop.maximised or start
+    assert found is not None
+    model = _refined(found, loop.dataset, learner, _MOST_CYCLES)
+    if model is not start:  # Otherwise its own record says what it was learned from.
+        of_search = found.info.get("learning", {}) if found is loop.maximised else {}
+        model.info["learning"] = of_search | loop.record | (model.info["learning"] if model is not found else {})
     return model
 
 
@@ -72,7 +83,7 @@ def _searched_afresh(
     else:
         found = learner.searched(records.with_weights(kept * weights_of(records), "frequency"))
     learner.clock.check()  # A search that was cut short may have less than the network before it.
-    return found
+    return Model(found.variables, found.families, trusted=True)  # Its score is not that of all the records.
 
 
 def _grown(model: Model, dataset: Dataset, learner: Learner, seed: int) -> Model:

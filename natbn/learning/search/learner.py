@@ -40,7 +40,7 @@ class Learner:
     def searched(
         self, records: Dataset, previous: Model | None = None, *, fresh: bool = False, thorough: bool = True
     ) -> Model:
-        """The best network found from a `previous` one, or else from the user's start. It is never below that start.
+        """The best network found from a `previous` one, or else from the user's start.
 
         A `fresh` search takes only the arcs of `previous`. One that isn't `thorough` is quick.
         """
@@ -49,15 +49,16 @@ class Learner:
             searcher.run(previous.parents, None if fresh else previous.gates, thorough)
         else:
             searcher.run(self.constraints.start, self.constraints.trees or None, thorough)
-        # A search compares loosely fitted NATs, and passes through tables first, so it may end a little lower.
-        floor = [self.started(records)] if self.constraints.has_start else []
-        return max([self._fitted(searcher, records), *floor], key=lambda model: model.info["learning"]["total"])
+        return self._fitted(searcher, records)
 
-    def started(self, records: Dataset) -> Model:
-        """The user's start and required arcs, fitted."""
+    def started(self, records: Dataset) -> Model | None:
+        """The user's start and required arcs, fitted, unless a family of theirs is too large."""
         searcher = self._searcher(records)
         searcher.take_up(self.constraints.start, self.constraints.trees)
-        return self._fitted(searcher, records)
+        try:
+            return self._fitted(searcher, records)
+        except TooLarge:
+            return None
 
     def _searcher(self, records: Dataset) -> Search:
         score = scorer(self.score, records, self.settings, self.workers)

@@ -196,3 +196,11 @@ def test_whole_numbers_stay_apart_only_if_they_differ_in_effect(rng, count):
 def test_with_no_time_left_the_bins_are_even(rng):
     dataset = Dataset(pd.DataFrame({"x": rng.random(400), "y": rng.random(400)}))
     assert choose_bins(dataset, clock=Clock(1e-9)).variables == dataset.variables
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_column_of_many_spikes(seed):
+    rng = np.random.default_rng(seed)
+    x = np.concatenate([np.repeat(np.arange(76) + 0.25, 400), rng.uniform(0, 76, 1600)])
+    found = cuts(binned({"x": x, "y": rng.random(len(x)) < np.where((x > 15.6) & (x < 30.6), 0.6, 0.45)}), "x")
+    assert found == pytest.approx((15.6, 30.6), abs=1)

@@ -1,12 +1,13 @@
-from itertools import pairwise
+from itertools import count, pairwise
 
 import numpy as np
 import pytest
 
 import natbn
+from natbn import clock
 from natbn.learning.missing import completing, em
 from natbn.parallel import Workers
-from oracles import naive_joint, small_network
+from oracles import naive_joint, one_nat, small_network
 
 
 def with_gaps(data, share, seed=0):
@@ -219,3 +220,17 @@ def test_hidden_arcs_obey_the_constraints():
     net = natbn.learn(data, forbidden=[("v1", "v2"), ("v2", "v1")], max_parents=1)
     assert {"v1", "v2"} not in list(map(set, net.arcs))
     assert max(len(net.parents(name)) for name in net.variables) == 1
+
+
+@pytest.mark.parametrize("ticks", [5, 20, 60, 200, 550, 1500])
+def test_local_holds_whenever_time_runs_out(monkeypatch, ticks):
+    monkeypatch.setattr(clock, "monotonic", count().__next__)
+    data = with_gaps(one_nat(0, [2, 2, 2], 2).sample(1500, seed=0), 0.45)
+    net = natbn.learn(data, local="noisy-max", required=[("c0", "e")], time_limit=ticks, threads=1)
+    assert all(isinstance(net.family(name), natbn.Nat) for name in net.variables if len(net.parents(name)) > 1)
+    assert net.learning.get("total", -1e9) < -2000
+
+
+def test_a_table_of_nothing_but_gaps():
+    net = natbn.learn(natbn.Dataset({"a": [None] * 5, "b": [None] * 5}, states={"a": [0, 1], "b": [0, 1]}))
+    assert net.arcs == []
