@@ -8,6 +8,7 @@ from libc.math cimport INFINITY, log
 from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
+from natbn_core.common.loops cimport Doubles, inline_log
 from natbn_core.nml.regret cimport log_regret
 
 import numpy as np
@@ -16,6 +17,15 @@ import numpy as np
 cdef struct Tally:
     Py_ssize_t cells, states
     double* below  # below[c, s]: the weight of state s in the cells before c.
+
+cdef struct Runs:
+    Py_ssize_t size, states  # The cells and one more.
+    const double* below  # (state or all of them, cell): its weight in the cells before.
+    double* costs
+
+cdef extern from "dispatch.h" nogil:
+    "NATBN_DISPATCH(cost_runs)"
+    void cost_runs(Runs* job)
 
 
 cdef inline void count(Tally tally, const uint8_t* cells, const uint8_t* states, const double* weights,
@@ -87,18 +97,36 @@ def crosstab(const uint8_t[::1] cells not None, uint8_t n_cells, const uint8_t[:
     return result[1:]
 
 
-def run_costs(const double[:, ::1] table not None):
+cdef inline void add_entropies(Doubles costs, const double* below, Py_ssize_t stop, double sign) noexcept nogil:
+    """Add w·log w for the weight w of each run that ends at `stop`."""
+    cdef Py_ssize_t start
+    cdef double weight
+    for start in range(stop):
+        weight = below[stop] - below[start]
+        costs[start] += sign * weight * inline_log(weight + 1e-300)
+
+
+cdef void cost_runs_body "cost_runs_body"(void* raw) noexcept nogil:
+    cdef Runs job = (<Runs*> raw)[0]
+    cdef const double* totals = job.below + job.states * job.size
+    cdef Py_ssize_t start, stop, state
+    for stop in range(job.size):
+        for state in range(job.states):
+            add_entropies(job.costs + stop * job.size, job.below + state * job.size, stop, -1)
+        add_entropies(job.costs + stop * job.size, totals, stop, 1)
+        for start in range(stop):
+            job.costs[stop * job.size + start] += log_regret(job.states, totals[stop] - totals[start])
+
+
+def run_costs(table not None):
     """costs[stop, start] for each run of a crosstab's cells, with start < stop; the rest is 0."""
-    cdef double[:, ::1] below = np.concatenate([np.zeros((1, table.shape[1])), table])
-    cdef Tally tally = Tally(table.shape[0], table.shape[1], &below[0, 0])
-    result = np.zeros((tally.cells + 1, tally.cells + 1))
-    cdef double[:, ::1] costs = result
-    cdef Py_ssize_t start, stop
+    sums = np.zeros((table.shape[1] + 1, len(table) + 1))
+    sums[:, 1:] = np.vstack([table.T, table.sum(axis=1)]).cumsum(axis=1)
+    result = np.zeros((len(table) + 1, len(table) + 1))
+    cdef double[:, ::1] below = sums, costs = result
+    cdef Runs job = Runs(below.shape[1], below.shape[0] - 1, &below[0, 0], &costs[0, 0])
     with nogil:
-        accumulate(tally)
-        for stop in range(tally.cells + 1):
-            for start in range(stop):
-                costs[stop, start] = run_cost(tally, start, stop)
+        cost_runs(&job)
     return result
 
 

@@ -25,6 +25,7 @@ MAX_SINGLE_CAUSALS = 400
 CHEAP = 6e4
 """The cycles of one evaluation, below which every promising NAT is searched in full."""
 _FAR_BEHIND = 30.0  # A table or NAT this far behind the other is not followed to the neighbours.
+_MOST_LOSING = 64  # Hopes that promise no gain. Keeping all takes 1.6 times the memory on 1,000 columns.
 _CALL = 3e4  # The cycles that Python spends on one step.
 
 
@@ -260,6 +261,8 @@ class Candidates:
 
     def _ranked(self, estimates: Floats, own: int, score: float) -> Hopes:
         columns = (estimates > score - self.score.doubt - 4 * (not self.is_exact)).nonzero()[0]
+        if len(columns) > (most := _MOST_LOSING + np.count_nonzero(estimates > score)):
+            columns = np.argpartition(-estimates, most)[:most]
         found = sorted(zip((-estimates[columns]).tolist(), columns.tolist(), strict=True))
         allowed = self.allowed & ~own
         return {column: -loss for loss, column in found if allowed >> column & 1}
