@@ -5,16 +5,22 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from natbn.clock import Clock
 from natbn.data.dataset import Dataset
-from natbn.data.records import weights_of
+from natbn.data.records import observed_shares, weights_of
 from natbn.inference.compiled import Compiled
 from natbn.inference.expectation import completions, drawn
+from natbn.learning.scoring import scorer
 from natbn.model.model import Model
 from natbn.parallel import Workers
+from natbn.scores.base import Score, Settings
 from natbn_core.arrays import Codes, Floats
 
+THIN_SHARE = 0.5
+"""Two columns that are observed together in more of the rows than this need no special care."""
+_MOST_PREDICTORS = 4
 _MOST_DRAWS = 2**18  # Or one for each row, if that is more.
 _MOST_WAYS = 64
 _SPARE_RECORDS = 20_000  # What enumeration may add to a small table. A large one may double.
@@ -58,17 +64,45 @@ def completed(
     return Completed(records, int(np.count_nonzero(exact & (ways > 1))), int(np.count_nonzero(~exact)))
 
 
-def first_completion(dataset: Dataset, seed: int) -> Dataset:
-    """Records completed with no network yet: each gap is drawn from its column's margin."""
+def first_completion(dataset: Dataset, seed: int, workers: Workers, clock: Clock) -> Dataset:
+    """Records completed with no network yet: each gap is drawn from its column's margin.
+
+    That dilutes a column's dependences by the share that is missing, which sampled EM undoes only slowly. So a column
+    with many gaps is then drawn again, from the few others that predict it best in the rows that observe it, while
+    time lasts.
+    """
     rng = np.random.default_rng(seed)
     codes, weights, _ = _units(dataset.codes, weights_of(dataset))
+    missing = codes < 0
     for column, variable in zip(codes.T, dataset.variables, strict=True):
         if len(gaps := np.flatnonzero(column < 0)):
             counts = np.bincount(column.astype(np.intp) + 1, weights, len(variable) + 1)[1:] + 1e-9
             column[gaps] = rng.permutation(
                 np.arange(len(counts)).repeat(rng.multinomial(len(gaps), counts / counts.sum()))
             )
+    shares = observed_shares(dataset)
+    for at in [at for at in np.argsort(-shares, kind="stable").tolist() if 0 < shares[at] ** 2 < THIN_SHARE]:
+        if clock.expired:
+            break
+        seen, rows = np.flatnonzero(~missing[:, at]), np.flatnonzero(missing[:, at])
+        seen = seen[:: 1 + len(seen) // _SPARE_RECORDS]
+        known = _weighted(dataset, codes.T.take(seen, axis=1).T, weights[seen])
+        score = scorer("k2", known, Settings(prior=0.5, arc_prior=0.1 / codes.shape[1]), workers, merge=False)
+        parents = _predictors(score, at, np.flatnonzero(missing[seen].all(axis=0)))
+        sums = score.probabilities(parents, at).cumsum(axis=-1)[tuple(codes[rows, parent] for parent in parents)]
+        codes[rows, at] = (sums[..., :-1] < rng.random((len(rows), 1))).sum(axis=1)
     return _weighted(dataset, codes, weights)
+
+
+def _predictors(score: Score, child: int, unseen: NDArray[np.intp]) -> list[int]:
+    parents: list[int] = []
+    while len(parents) < _MOST_PREDICTORS:
+        totals = score.neighbours(parents, child)
+        totals[parents] = totals[unseen] = -np.inf
+        if totals.max() <= totals[child] + 1e-6:
+            break
+        parents.append(int(totals.argmax()))
+    return parents
 
 
 def drawn_units(model: Model, dataset: Dataset, seed: int, workers: Workers, clock: Clock) -> tuple[Dataset, Codes]:

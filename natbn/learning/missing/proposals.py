@@ -15,7 +15,7 @@ from natbn.clock import Clock
 from natbn.data.dataset import Dataset
 from natbn.data.records import observed_shares, records_of
 from natbn.families.priors import LearnedPrior
-from natbn.learning.missing.completing import drawn_units
+from natbn.learning.missing.completing import THIN_SHARE, drawn_units
 from natbn.learning.search.constraints import Constraints
 from natbn.model.expansion import table_of
 from natbn.model.families import Table
@@ -27,8 +27,6 @@ from natbn_core.arrays import Floats
 from natbn_core.counting.cells import frequencies
 from natbn_core.prior.hierarchy import table_evidence
 
-THIN_SHARE = 0.5
-"""Two columns that are observed together in more of the rows than this need no help."""
 _TRIES = 5
 """The likeliest parents of each child that get a test."""
 _MOST_CELLS = 2**14

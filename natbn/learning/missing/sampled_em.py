@@ -15,9 +15,12 @@ from natbn.learning.missing.completing import completed, first_completion
 from natbn.model.model import Model
 from natbn.parallel import Workers
 
+_FIRST_SHARE = 0.4
+"""Of the time that is left, for the first completion."""
+
 
 class SampledEm:
-    """`model` is the network so far. Without one, the first round draws each gap from its column's margin."""
+    """`model` is the network so far. Without one, the first round takes a `first_completion`."""
 
     def __init__(
         self, dataset: Dataset, model: Model | None, seed: int, workers: Workers, clock: Clock | None = None
@@ -39,7 +42,8 @@ class SampledEm:
             for _ in range(most):
                 seed = self.seed + self.record["rounds"]
                 if self.model is None:
-                    records = first_completion(self.dataset, seed)
+                    with self.clock.part(_FIRST_SHARE):
+                        records = first_completion(self.dataset, seed, self.workers, self.clock)
                 else:
                     self.clock.check()
                     records, exact, sampled = completed(

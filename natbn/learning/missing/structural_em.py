@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from math import ceil
+from math import ceil, inf
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from natbn.clock import OutOfTime
 from natbn.data.dataset import Dataset
 from natbn.data.records import observed_shares, weights_of
 from natbn.errors import TooLarge
+from natbn.learning.missing.completing import THIN_SHARE
 from natbn.learning.missing.em import Em
-from natbn.learning.missing.proposals import THIN_SHARE, with_hidden_arcs
+from natbn.learning.missing.proposals import with_hidden_arcs
 from natbn.learning.missing.sampled_em import SampledEm
 from natbn.learning.search.learner import Learner
 from natbn.model.model import Model
@@ -38,9 +39,9 @@ def structural_em(dataset: Dataset, learner: Learner, start: Model | None = None
     if most_are_thin := share**2 < THIN_SHARE:
         kept = max(share**3, min(share**2, _LEAST_RECORDS / loop.record["records"]))
         search, rounds = partial(_searched_afresh, learner, kept, rng), _THIN_ROUNDS
-    if not most_are_thin:
+    if not most_are_thin or learner.clock.left < inf:
         loop.run(partial(learner.searched, fresh=True, thorough=False), 1)
-    elif start is None:  # Draws from the margins would mislead a search.
+    else:  # A search of such thin draws would cost time and mislead, unless it may be the only one.
         loop.run(lambda records, _: learner.started(records) or learner.searched(records), 1)
 
     def grow() -> None:

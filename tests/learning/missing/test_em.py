@@ -1,4 +1,5 @@
 from itertools import count, pairwise
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -130,7 +131,7 @@ def test_completions_weigh_what_their_rows_did(closely, weight):
     source = small_network(2, size=9)
     data = with_gaps(source.sample(300, seed=0), 0.4).with_weights(np.full(300, weight), "frequency")
     records, exact, sampled = completing.completed(source.model, data, 0, Workers(1), closely=closely)
-    for each in records, completing.first_completion(data, 0):
+    for each in records, completing.first_completion(data, 0, Workers(1), clock.Clock()):
         assert each.codes.min() == 0
         assert completing.weights_of(each).sum() == pytest.approx(300 * weight)
     assert exact + sampled == (data.codes < 0).any(axis=1).sum()
@@ -234,3 +235,13 @@ def test_local_holds_whenever_time_runs_out(monkeypatch, ticks):
 def test_a_table_of_nothing_but_gaps():
     net = natbn.learn(natbn.Dataset({"a": [None] * 5, "b": [None] * 5}, states={"a": [0, 1], "b": [0, 1]}))
     assert net.arcs == []
+
+
+@pytest.mark.parametrize("arcs", [[("a", "rare")], [("rare", "a")], None])
+def test_sampled_em_does_not_dilute_a_mostly_missing_column(monkeypatch, arcs):
+    monkeypatch.setattr(em, "expected_counts", Mock(side_effect=natbn.TooLarge))
+    rng = np.random.default_rng(0)
+    a = rng.integers(2, size=20_000)
+    table = {"a": a, "rare": np.where(rng.random(20_000) < 0.9, np.nan, a ^ (rng.random(20_000) < 0.05))}
+    net = natbn.learn(table) if arcs is None else natbn.fit(arcs, table)
+    assert net.query({"a": 1})["rare"][1] == pytest.approx(0.95, abs=0.025)
