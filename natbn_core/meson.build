@@ -1,6 +1,8 @@
 kernels = {
   'common': ['cholesky', 'cpu', 'scratch'],
-  'counting': ['bitcount', 'cells', 'merging', 'records', 'table_terms'],
+  'counting': [
+    'bitcount', 'cells', 'indexing', 'margins', 'merging', 'records', 'spreading', 'summing', 'table_terms',
+  ],
   'inference': [
     'alignment', 'annealing', 'branching', 'chains', 'cutsets', 'cutting', 'factoring', 'findings', 'incomplete',
     'junction', 'observed', 'packed', 'pieces', 'planning', 'propagation', 'proposals', 'sampling', 'sites', 'tallies',
@@ -17,7 +19,7 @@ cc = meson.get_compiler('c')
 libm = cc.find_library('m', required: false)
 # Each lets a hot loop vectorise: the fitter's sums may be reordered, and the byte counters' loops may not be fused.
 reorder = ['-fassociative-math', '-fno-signed-zeros']
-flags = {'passes': reorder, 'places': reorder, 'cells': cc.get_supported_arguments('-fno-loop-unroll-and-jam')}
+flags = {'passes': reorder, 'places': reorder, 'spreading': cc.get_supported_arguments('-fno-loop-unroll-and-jam')}
 
 foreach folder, names : kernels
   foreach kernel : names

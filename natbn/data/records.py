@@ -7,7 +7,7 @@ import numpy as np
 from natbn.data.dataset import Dataset
 from natbn.errors import DataError, TooLarge
 from natbn.parallel import Workers
-from natbn_core.arrays import Codes, Flags, Floats
+from natbn_core.arrays import Codes, Floats
 from natbn_core.counting.merging import RowKeys, gather, split_weights
 from natbn_core.counting.records import Records
 
@@ -55,18 +55,14 @@ def records_of(dataset: Dataset, workers: Workers, *, merge: bool = True) -> Rec
     key = "merged" if merge else "records"
     if key not in cache:
         sizes = [len(variable) for variable in dataset.variables]
-        codes, weights, shifts = _merged(dataset, sizes, workers) if merge else (dataset.codes, None, None)
-        records = Records(codes, sizes, weights, shifts)
-        workers.map(lambda span: records.prepare(*span), _column_spans(codes, workers))
+        records = _merged(dataset, sizes, workers) if merge else Records(dataset.codes, sizes)
+        spans = workers.spans(len(sizes), max(1, _CELLS_PER_THREAD // records.n))
+        workers.map(lambda span: records.prepare(*span), spans)
         cache[key] = records
     return cache[key]
 
 
-def _column_spans(codes: Codes, workers: Workers) -> list[tuple[int, int]]:
-    return workers.spans(codes.shape[1], max(1, _CELLS_PER_THREAD // len(codes)))
-
-
-def _merged(dataset: Dataset, sizes: list[int], workers: Workers) -> tuple[Codes, Floats | None, Flags | None]:
+def _merged(dataset: Dataset, sizes: list[int], workers: Workers) -> Records:
     codes = dataset.codes
     keys = RowKeys(codes, sizes)
     workers.map(lambda span: keys.pack(*span), workers.spans(len(codes), max(1, _CELLS_PER_THREAD // len(sizes))))
@@ -78,9 +74,12 @@ def _merged(dataset: Dataset, sizes: list[int], workers: Workers) -> tuple[Codes
     if (total := weights.sum()) > MAX_WEIGHT:
         raise TooLarge(f"the weights sum to {total:.3g}, and learning takes up to {MAX_WEIGHT:.0e}; rescale them")
     if given is None and len(rows) > 0.8 * len(codes):
-        return codes, None, None
+        return Records(codes, sizes)
     rows, weights, shifts = split_weights(rows, weights) or (rows, weights, None)
-    kept = np.empty((len(rows), codes.shape[1]), codes.dtype, order="F")
-    spans = [slice(*span) for span in _column_spans(kept, workers)]
-    workers.map(lambda span: gather(codes[:, span], rows, kept[:, span]), spans)
-    return kept, weights, shifts
+
+    def pick(columns: Codes) -> Codes:
+        kept = np.empty((len(rows), columns.shape[1]), columns.dtype, order="F")
+        gather(columns, rows, kept)
+        return kept
+
+    return Records(codes, sizes, weights, shifts, pick)

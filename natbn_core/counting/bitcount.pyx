@@ -8,8 +8,14 @@ from natbn_core.common.loops cimport Words
 from natbn_core.counting.records cimport MOST_SLICED, Records
 
 cdef enum:
-    SPAN = 128  # Words at a time: the masks stay in the first-level cache, and the bitsets in the second.
+    PIECE = 60  # Words that `add_piece` takes at once: 15 vectors of AVX2.
+    SPAN = 120  # Words at a time: the masks stay in the first-level cache, and the bitsets in the second.
     TILE = 4
+    BATCH = 8
+
+# Bit by bit, a sum of up to seven words.
+cdef struct Planes:
+    uint64_t ones, twos, fours
 
 cdef struct Counting:
     const uint64_t* bits
@@ -50,6 +56,55 @@ cdef inline void intersect(const uint64_t* one, const uint64_t* other, Words out
         out[at] = one[at] & other[at]
 
 
+cdef inline Planes add_three(uint64_t first, uint64_t second, uint64_t third) noexcept nogil:
+    cdef uint64_t odd = first ^ second
+    return Planes(odd ^ third, first & second | odd & third, 0)
+
+
+cdef inline Planes add_planes(Planes one, Planes other, uint64_t carry) noexcept nogil:
+    """Their ones and twos, and one more word."""
+    cdef Planes low = add_three(one.ones, other.ones, carry), high = add_three(one.twos, other.twos, low.twos)
+    return Planes(low.ones, high.ones, high.twos)
+
+
+cdef inline Planes three_words(const uint64_t* mask, const uint64_t* bits) noexcept nogil:
+    return add_three(mask[0] & bits[0], mask[4] & bits[4], mask[8] & bits[8])
+
+
+cdef inline Planes seven_words(const uint64_t* mask, const uint64_t* bits) noexcept nogil:
+    return add_planes(three_words(mask, bits), three_words(mask + 12, bits + 12), mask[24] & bits[24])
+
+
+cdef inline void add_piece(const uint64_t* mask, const uint64_t* bits, Words planes) noexcept nogil:
+    """Carry-save adders (Harley and Seal) turn 15 vectors into 4, since AVX2 has those and no popcount."""
+    cdef Planes one, other, low, high
+    cdef int lane
+    for lane in range(4):
+        one, other = seven_words(mask + lane, bits + lane), seven_words(mask + 28 + lane, bits + 28 + lane)
+        low = add_planes(one, other, mask[56 + lane] & bits[56 + lane])
+        high = add_three(one.fours, other.fours, low.fours)
+        planes[lane], planes[4 + lane], planes[8 + lane], planes[12 + lane] = low.ones, low.twos, high.ones, high.twos
+
+
+cdef inline void cross_piece(
+    Counting* job, const uint64_t* mask, Py_ssize_t start, double* joint, bint native
+) noexcept nogil:
+    """As `cross`, for a piece whose words have one weight."""
+    cdef uint64_t planes[BATCH][16]
+    cdef const int* counted
+    cdef uint64_t count
+    cdef int batch, slot, at, n
+    for batch in range((job.n_counted + BATCH - 1) // BATCH):
+        counted, n = job.counted + BATCH * batch, min(BATCH, job.n_counted - BATCH * batch)
+        for slot in range(n):
+            add_piece(mask, job.bits + counted[slot] * job.words + start, planes[slot])
+        for slot in range(n):
+            count = 0
+            for at in range(16):
+                count += popcount(planes[slot][at], native) << (at >> 2)
+            joint[counted[slot]] += <long long> (count << job.shifts[start])
+
+
 cdef inline void cross(
     Counting* job, const uint64_t* mask, Py_ssize_t start, Py_ssize_t n, double* joint, bint weighted, bint native
 ) noexcept nogil:
@@ -69,7 +124,15 @@ cdef inline void cross(
             joint[job.counted[TILE * tile + lane]] += <long long> sums[lane]
 
 
-cdef inline void count_span(Counting* job, Py_ssize_t start, Py_ssize_t n, bint native) noexcept nogil:
+cdef inline Py_ssize_t even_words(const uint64_t* shifts, Py_ssize_t n) noexcept nogil:
+    """How many of n words, from the first, have one weight."""
+    cdef Py_ssize_t length = 1
+    while length < n and shifts[length] == shifts[0]:
+        length += 1
+    return length
+
+
+cdef inline void count_span(Counting* job, Py_ssize_t start, Py_ssize_t n, bint by_pieces, bint native) noexcept nogil:
     """Step through the cells like an odometer, redoing the masks from the first member that turned."""
     cdef const uint64_t* mask = job.masks + (job.n_members - 1) * SPAN
     cdef const uint64_t* shifts = job.shifts + start
@@ -92,7 +155,10 @@ cdef inline void count_span(Counting* job, Py_ssize_t start, Py_ssize_t n, bint 
             count += popcount(mask[at], native) << shifts[at]
         job.counts[cell] += <long long> count
         if count and job.joint != NULL:
-            if start + n <= job.unit_words:
+            if by_pieces:
+                for at in range(n // PIECE):
+                    cross_piece(job, mask + PIECE * at, start + PIECE * at, job.joint + cell * job.n_slots, native)
+            elif start + n <= job.unit_words:
                 cross(job, mask, start, n, job.joint + cell * job.n_slots, False, native)
             else:
                 cross(job, mask, start, n, job.joint + cell * job.n_slots, True, native)
@@ -105,13 +171,22 @@ cdef inline void count_span(Counting* job, Py_ssize_t start, Py_ssize_t n, bint 
 
 cdef void count_spans_body "count_spans_body"(void* raw) noexcept nogil:
     cdef Counting* job = <Counting*> raw
-    cdef Py_ssize_t span, n
-    for span in range((job.words + SPAN - 1) // SPAN):
-        n = min(SPAN, job.words - span * SPAN) & ~7
+    cdef Py_ssize_t start = 0, n, even
+    cdef bint by_pieces
+    while start < job.words:
+        n, by_pieces = min(SPAN, job.words - start), False
+        if natbn_cpu < 2 and job.joint != NULL:
+            even = even_words(job.shifts + start, n)
+            by_pieces = even >= PIECE
+            if by_pieces:
+                n = even - even % PIECE
+            elif even + PIECE <= n and even_words(job.shifts + start + even, PIECE) == PIECE:
+                n = even
         if natbn_cpu:
-            count_span(job, span * SPAN, n, True)
+            count_span(job, start, n, by_pieces, True)
         else:
-            count_span(job, span * SPAN, n, False)
+            count_span(job, start, n, by_pieces, False)
+        start += n
 
 
 cdef double bit_cost(Records records, const int* members, int n_members) noexcept nogil:
@@ -119,10 +194,10 @@ cdef double bit_cost(Records records, const int* members, int n_members) noexcep
     cdef double cells = 1
     cdef int member
     for member in range(n_members):
-        if records.bits == NULL or records.total >= 2.0 ** 53 or records.sizes[members[member]] > MOST_SLICED:
+        if records.shifts == NULL or records.total >= 2.0 ** 53 or records.sizes[members[member]] > MOST_SLICED:
             return INFINITY
         cells *= records.sizes[members[member]]
-    return cells * ((2 if natbn_cpu == 2 else 8 if natbn_cpu else 20) / 512.0 + 8.0 / records.n)
+    return cells * ((2 if natbn_cpu == 2 else 4 if natbn_cpu else 10) / 512.0 + 8.0 / records.n)
 
 
 cdef int count_bits(

@@ -10,8 +10,10 @@ cdef struct Cells:
     Py_ssize_t n, n_configurations
     double* counts
     uint8_t* opens  # (cell + 1): whether a cell is the first of its parent configuration. The extra one is.
-    int* place  # The cell's index in the full table or, if sorted, where its records start in `order` (cell + 1).
-    int* order  # The records, cell by cell. NULL unless sorted.
+    int* indices  # (cell): in the full table. NULL if that is too large to count in.
+    int* first_indices  # (configuration): that of its first cell. NULL likewise.
+    int* order  # The records, cell by cell and rising in each. NULL unless sorted.
+    int* starts  # (cell + 1): where its records start in `order`.
     double* joint  # (index in the full table, slot): counts with every other column, if bitsets gave them.
 
 cdef int list_cells(Cells* cells, Records records, const int* members, int n_members, Scratch scratch) except -1 nogil

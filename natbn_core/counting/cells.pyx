@@ -2,114 +2,156 @@
 
 import numpy as np
 
-from libc.stdint cimport int8_t, int16_t, uint8_t, uint32_t
-from libc.string cimport memset
+from libc.stdint cimport int16_t, uint8_t, uint32_t, uint64_t
 
 from natbn_core.common.scratch cimport Scratch
 from natbn_core.counting.bitcount cimport bit_cost, count_bits
-from natbn_core.common.codes cimport code_t
-from natbn_core.common.loops cimport Doubles
-from natbn_core.counting.records cimport Records, code_at, has_rows, rows_would_have_paid
+from natbn_core.counting.indexing cimport CHUNK, index_chunk, read_digits, table_size
+from natbn_core.counting.records cimport Records, code_at, has_rows, run_length, weight_of
+from natbn_core.counting.spreading cimport spread
 
-cdef struct Keying:
-    const void* codes
-    bint wide
-    Py_ssize_t n
-    uint32_t size
-    uint32_t* keys
+cdef extern from * nogil:
+    int __builtin_ctzll(uint64_t)
 
-cdef struct Spreading:
-    const uint8_t* rows
-    Py_ssize_t stride
-    int n_groups
-    const double* weights
-    const int* records
-    Py_ssize_t n
-    double* out
+cdef enum:
+    SCATTER_CYCLES = 2  # For each record.
+    SORT_CYCLES = 10  # For each record, with the first 256 slots.
+    MOST_SCATTERED = 1 << 20  # Cells of a full table.
+    MOST_SPARSE = 32  # Its cells for each record, beyond which clearing it costs more than a radix sort.
 
-cdef extern from "dispatch.h" nogil:
-    """
-    NATBN_DISPATCH(append_digit)
-    NATBN_DISPATCH(spread_rows)
-    """
-    void append_digit(Keying* job)
-    void spread_rows(Spreading* job)
+ctypedef fused count_t:
+    int
+    double
 
 
-cdef inline void append_codes(const code_t* codes, uint32_t size, uint32_t* keys, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t at
-    for at in range(n):
-        keys[at] = keys[at] * size + codes[at]
+cdef void index_all(Records records, const int* members, int n_members, uint32_t* indices) noexcept nogil:
+    cdef Py_ssize_t chunk
+    for chunk in range((records.n + CHUNK - 1) // CHUNK):
+        index_chunk(records, members, n_members, CHUNK * chunk, indices + CHUNK * chunk)
 
 
-cdef void append_digit_body "append_digit_body"(void* raw) noexcept nogil:
-    cdef Keying* job = <Keying*> raw
-    if job.wide:
-        append_codes(<const int16_t*> job.codes, job.size, job.keys, job.n)
-    else:
-        append_codes(<const int8_t*> job.codes, job.size, job.keys, job.n)
-
-
-cdef void fill_keys(
-    Records records, const int* members, int n_members, Py_ssize_t start, Py_ssize_t n, uint32_t* keys
+cdef inline Py_ssize_t add_chunk(
+    const uint32_t* indices, const double* weights, Py_ssize_t n, count_t* table, uint32_t* met
 ) noexcept nogil:
-    """The index of n records in the full table of some columns."""
-    cdef Keying job = Keying(NULL, records.wide, n, 0, keys)
-    cdef int member
-    memset(keys, 0, n * sizeof(uint32_t))
-    for member in range(n_members):
-        job.codes = <const char*> records.codes + (members[member] * records.n + start) * (1 + records.wide)
-        job.size = records.sizes[members[member]]
-        append_digit(&job)
+    """Unless `met` is NULL, list there the cells that were empty, and return their number."""
+    cdef Py_ssize_t at, n_met = 0
+    cdef uint32_t index
+    for at in range(n):
+        index = indices[at]
+        if met != NULL:
+            met[n_met] = index
+            n_met += table[index] == 0
+        if count_t is int:
+            table[index] += 1
+        else:
+            table[index] += 1 if weights == NULL else weights[at]
+    return n_met
 
 
-cdef double table_size(Records records, const int* members, int n_members) noexcept nogil:
-    cdef double size = 1
-    cdef int member
-    for member in range(n_members):
-        size *= records.sizes[members[member]]
-    return size
+cdef void scatter(
+    Records records, const int* members, int n_members, count_t* table, uint32_t* indices, uint64_t* occupied
+) noexcept nogil:
+    """Add the records to a full table: their number to one of ints, their weight to one of doubles.
+
+    Unless NULL, `indices` gets each record's cell, and `occupied` a bit for each cell that has any.
+    """
+    cdef uint32_t own[CHUNK]
+    cdef uint32_t met[CHUNK]
+    cdef uint32_t* part
+    cdef const double* weights = NULL
+    cdef Py_ssize_t chunk, start, at
+    for chunk in range((records.n + CHUNK - 1) // CHUNK):
+        start = CHUNK * chunk
+        part = &own[0] if indices == NULL else indices + start
+        if records.weights != NULL:
+            weights = &records.weights[start]
+        index_chunk(records, members, n_members, start, part)
+        if occupied == NULL:
+            add_chunk(part, weights, min(CHUNK, records.n - start), table, NULL)
+        else:
+            for at in range(add_chunk(part, weights, min(CHUNK, records.n - start), table, met)):
+                occupied[met[at] >> 6] |= <uint64_t> 1 << (met[at] & 63)
 
 
-cdef int count_table(
-    Records records, const int* members, int n_members, double* counts, Scratch scratch
-) except -1 nogil:
-    """Add a family's frequencies to its full table."""
-    if bit_cost(records, members, n_members) < 2:
-        return count_bits(records, members, n_members, counts, NULL, scratch)
-    cdef uint32_t keys[2048]
-    cdef Py_ssize_t chunk, n, at
-    for chunk in range((records.n + 2047) // 2048):
-        n = min(2048, records.n - 2048 * chunk)
-        fill_keys(records, members, n_members, 2048 * chunk, n, keys)
-        for at in range(n):
-            counts[keys[at]] += 1 if records.weights == NULL else records.weights[2048 * chunk + at]
+cdef int list_table(Cells* cells, Records records, const count_t* table, uint64_t* occupied, Scratch scratch) except -1 nogil:
+    """The cells of a full table that are not empty. Unless NULL, `occupied` has their bits."""
+    cdef Py_ssize_t size = <Py_ssize_t> table_size(records, cells.members, cells.n_members)
+    cdef Py_ssize_t most = min(size, records.n) + 1, n = 0, n_rows = 0, at
+    cdef int* indices = <int*> scratch.take(most, 2 * sizeof(int) + 1)
+    cdef int* firsts = indices + most
+    cdef uint8_t* opens = <uint8_t*> (firsts + most)
+    cdef uint64_t word
+    if occupied == NULL:
+        for at in range(size):
+            indices[n] = at
+            n += table[at] > 0
+    else:
+        for at in range((size + 63) // 64):
+            word = occupied[at]
+            while word:
+                indices[n] = 64 * at + __builtin_ctzll(word)
+                n, word = n + (table[indices[n]] > 0), word & (word - 1)
+    cdef double* counts = <double*> scratch.take(n + 1, sizeof(double))
+    # A product with this, shifted by 40, divides by the child's size exactly: indices and sizes are below 2^20.
+    cdef uint64_t reciprocal = (<uint64_t> 1 << 40) // records.sizes[cells.members[cells.n_members - 1]] + 1
+    cdef Py_ssize_t row, last = -1
+    for at in range(n):
+        counts[at], firsts[n_rows], row = table[indices[at]], indices[at], indices[at] * reciprocal >> 40
+        opens[at], n_rows, last = row != last, n_rows + (row != last), row
+    opens[n] = True
+    cells.n, cells.n_configurations, cells.counts, cells.opens = n, n_rows, counts, opens
+    cells.indices, cells.first_indices = indices, firsts
     return 0
 
 
-cdef int list_table(Cells* cells, Records records, bint crossed, Scratch scratch) except -1 nogil:
-    cdef Py_ssize_t size = <Py_ssize_t> table_size(records, cells.members, cells.n_members), row, at
-    cdef int n_states = records.sizes[cells.members[cells.n_members - 1]]
-    cdef bint first
-    cells.counts = <double*> scratch.zeros(size, sizeof(double))
-    cells.place = <int*> scratch.take(size, sizeof(int))
-    cells.opens = <uint8_t*> scratch.take(size + 1, 1)
+cdef int list_by_bits(Cells* cells, Records records, bint crossed, Scratch scratch) except -1 nogil:
+    cdef Py_ssize_t size = <Py_ssize_t> table_size(records, cells.members, cells.n_members)
+    cdef double* table = <double*> scratch.zeros(size, sizeof(double))
     if crossed:
         cells.joint = <double*> scratch.zeros(size * records.n_slots, sizeof(double))
-        count_bits(records, cells.members, cells.n_members, cells.counts, cells.joint, scratch)
-    else:
-        count_table(records, cells.members, cells.n_members, cells.counts, scratch)
-    cdef Py_ssize_t n = 0
-    cdef double count
-    for row in range(size // n_states):
-        first = True
-        for at in range(row * n_states, (row + 1) * n_states):
-            count = cells.counts[at]
-            cells.counts[n], cells.place[n], cells.opens[n] = count, at, first
-            n += count > 0
-            first &= count == 0
-        cells.n_configurations += not first
-    cells.n, cells.opens[n] = n, True
+    count_bits(records, cells.members, cells.n_members, table, cells.joint, scratch)
+    return list_table(cells, records, table, NULL, scratch)
+
+
+cdef int list_scattered(Cells* cells, Records records, count_t* table, uint32_t* indices, Scratch scratch) except -1 nogil:
+    """By way of an empty full table. A sparse one is not searched for its cells."""
+    cdef Py_ssize_t size = <Py_ssize_t> table_size(records, cells.members, cells.n_members)
+    cdef uint64_t* occupied = <uint64_t*> scratch.zeros((size + 63) // 64, 8) if 2 * size > records.n else NULL
+    scatter(records, cells.members, cells.n_members, table, indices, occupied)
+    return list_table(cells, records, table, occupied, scratch)
+
+
+cdef void weigh_cells(Cells* cells, Records records) noexcept nogil:
+    """The counts of sorted cells."""
+    cdef Py_ssize_t cell, at, n
+    for cell in range(cells.n):
+        at, cells.counts[cell] = cells.starts[cell], 0
+        while at < cells.starts[cell + 1]:
+            n = run_length(records, cells.order + at, cells.starts[cell + 1] - at)
+            cells.counts[cell] += n * weight_of(records, cells.order[at])
+            at += n
+
+
+cdef int list_counted(Cells* cells, Records records, Scratch scratch) except -1 nogil:
+    """With the records in order, by one counting sort."""
+    cdef int* heads = <int*> scratch.zeros(<Py_ssize_t> table_size(records, cells.members, cells.n_members), sizeof(int))
+    cdef uint32_t* indices = <uint32_t*> scratch.take(records.n, sizeof(uint32_t))
+    cdef int* order = <int*> scratch.take(records.n, sizeof(int))
+    list_scattered(cells, records, heads, indices, scratch)
+    cdef int* starts = <int*> scratch.take(cells.n + 1, sizeof(int))
+    cdef int head = 0
+    cdef Py_ssize_t at
+    for at in range(cells.n):
+        starts[at] = heads[cells.indices[at]] = head
+        head += <int> cells.counts[at]
+    starts[cells.n] = head
+    for at in range(records.n):
+        head = heads[indices[at]]
+        heads[indices[at]] = head + 1
+        order[head] = at
+    cells.order, cells.starts = order, starts
+    if records.weights != NULL:
+        weigh_cells(cells, records)
     return 0
 
 
@@ -134,7 +176,7 @@ cdef int sort_records(Cells* cells, Records records, uint8_t* changes, Scratch s
     while stop:
         start = run_start(records, cells.members, stop)
         size = <Py_ssize_t> table_size(records, cells.members + start, stop - start)
-        fill_keys(records, cells.members + start, stop - start, 0, n, keys)
+        index_all(records, cells.members + start, stop - start, keys)
         heads = <int*> scratch.zeros(size + 1, sizeof(int))
         for at in range(n):
             spare[at] = order[at]
@@ -148,7 +190,7 @@ cdef int sort_records(Cells* cells, Records records, uint8_t* changes, Scratch s
     cdef uint8_t flag = 1
     start, stop = cells.n_members - 1, cells.n_members
     while stop:
-        fill_keys(records, cells.members + start, stop - start, 0, n, keys)
+        index_all(records, cells.members + start, stop - start, keys)
         for at in range(1, n):
             changes[at] |= flag * (keys[order[at]] != keys[order[at - 1]])
         flag, stop = 2, start
@@ -160,119 +202,77 @@ cdef int sort_records(Cells* cells, Records records, uint8_t* changes, Scratch s
 
 
 cdef int list_sorted(Cells* cells, Records records, Scratch scratch) except -1 nogil:
-    cdef Py_ssize_t n = 0, at, cell
+    cdef Py_ssize_t n = 0, at
     cdef uint8_t* opens = <uint8_t*> scratch.zeros(records.n + 1, 1)
-    cdef int* place = <int*> scratch.take(records.n + 1, sizeof(int))
+    cdef int* starts = <int*> scratch.take(records.n + 1, sizeof(int))
     cdef uint8_t change
     cells.order = <int*> scratch.take(records.n, sizeof(int))
     sort_records(cells, records, opens, scratch)
     for at in range(records.n):
         change = opens[at]
-        place[n], opens[n] = at, change >> 1
+        starts[n], opens[n] = at, change >> 1
         n += change != 0
-    place[n], opens[n] = records.n, True
-    cells.n, cells.place, cells.opens = n, place, opens
-    cells.counts = <double*> scratch.zeros(n, sizeof(double))
-    for cell in range(n):
-        cells.n_configurations += opens[cell]
-        if records.weights == NULL:
-            cells.counts[cell] = place[cell + 1] - place[cell]
-        else:
-            for at in range(place[cell], place[cell + 1]):
-                cells.counts[cell] += records.weights[cells.order[at]]
+    starts[n], opens[n] = records.n, True
+    cells.n, cells.starts, cells.opens, cells.counts = n, starts, opens, <double*> scratch.take(n, sizeof(double))
+    for at in range(n):
+        cells.n_configurations += opens[at]
+    weigh_cells(cells, records)
     return 0
+
+
+cdef inline bint can_scatter(Records records, double size) noexcept nogil:
+    return size <= min(MOST_SPARSE * records.n, MOST_SCATTERED)
 
 
 cdef int list_cells(Cells* cells, Records records, const int* members, int n_members, Scratch scratch) except -1 nogil:
     """Count a family, in time and memory that are linear in the records however wide it is."""
-    cells[0] = Cells(members, n_members, 0, 0, NULL, NULL, NULL, NULL, NULL)
-    if table_size(records, members, n_members) <= min(3 * records.n + 64, 1 << 20):
-        return list_table(cells, records, False, scratch)
-    return list_sorted(cells, records, scratch)
+    cells[0] = Cells(members, n_members, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL)
+    cdef double size = table_size(records, members, n_members)
+    if not can_scatter(records, size):
+        return list_sorted(cells, records, scratch)
+    if bit_cost(records, members, n_members) < SCATTER_CYCLES:
+        return list_by_bits(cells, records, False, scratch)
+    if records.weights == NULL:
+        return list_scattered(cells, records, <int*> scratch.zeros(<Py_ssize_t> size, sizeof(int)), NULL, scratch)
+    return list_scattered(cells, records, <double*> scratch.zeros(<Py_ssize_t> size, sizeof(double)), NULL, scratch)
 
 
 cdef int list_crossed_cells(
     Cells* cells, Records records, const int* members, int n_members, Scratch scratch
 ) except -1 nogil:
     """As `list_cells`, and ready for `crossed_counts`."""
-    cells[0] = Cells(members, n_members, 0, 0, NULL, NULL, NULL, NULL, NULL)
+    cells[0] = Cells(members, n_members, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL)
     cdef double n_bitsets = max(records.n_slots - records.n_columns, records.n_slots / 2.0) + 8
-    cdef double by_bits = bit_cost(records, members, n_members) * n_bitsets
-    # Sorting takes about 25 cycles a record, and twice that out of cache.
-    cdef double by_rows = (25 + 2 * records.n_groups) * (1 + (records.n > 50000))
-    if by_bits < by_rows or not (has_rows(records) or rows_would_have_paid(records, by_bits - by_rows)):
-        return list_table(cells, records, True, scratch)
+    if bit_cost(records, members, n_members) * n_bitsets < SORT_CYCLES + records.n_groups:
+        return list_by_bits(cells, records, True, scratch)
     if not has_rows(records):
         with gil:
             records.slice_rows()
+    if can_scatter(records, table_size(records, members, n_members)):
+        return list_counted(cells, records, scratch)
     return list_sorted(cells, records, scratch)
-
-
-cdef inline void tally_group(
-    const uint8_t* rows, uint8_t bit, const int* records, Py_ssize_t n, double weight, bint first, Doubles out
-) noexcept nogil:
-    cdef uint8_t tally[64]
-    cdef const uint8_t* row
-    cdef Py_ssize_t at, slot
-    for slot in range(64):
-        tally[slot] = 0
-    for at in range(n):
-        row = rows + 64 * <Py_ssize_t> records[at]
-        for slot in range(64):
-            tally[slot] += <uint8_t> (row[slot] & bit) == bit
-    if first:
-        for slot in range(64):
-            out[slot] = weight * tally[slot]
-    else:
-        for slot in range(64):
-            out[slot] += weight * tally[slot]
-
-
-cdef void spread_rows_body "spread_rows_body"(void* raw) noexcept nogil:
-    """Count 64 slots at once, a byte each, over runs of up to 255 records of one weight."""
-    cdef Spreading job = (<Spreading*> raw)[0]
-    cdef Py_ssize_t start = 0, stop, at
-    cdef double weight = 1
-    cdef int group
-    while start < job.n:
-        stop = min(start + 255, job.n)
-        if job.weights != NULL:
-            weight, at = job.weights[job.records[start]], start + 1
-            while at < stop and job.weights[job.records[at]] == weight:
-                at += 1
-            stop = at
-        for group in range(job.n_groups):
-            tally_group(
-                job.rows + group // 8 * job.stride, 1 << group % 8, job.records + start, stop - start,
-                weight, start == 0, job.out + 64 * group,
-            )
-        start = stop
 
 
 cdef const double* crossed_counts(const Cells* cells, Records records, Py_ssize_t cell, double* room) noexcept nogil:
     """A cell's count with each slot. `room` holds 64 · n_groups values."""
     if cells.joint != NULL:
-        return cells.joint + <Py_ssize_t> cells.place[cell] * records.n_slots
-    cdef Spreading job = Spreading(
-        records.rows, 64 * records.n, records.n_groups, records.weights,
-        cells.order + cells.place[cell], cells.place[cell + 1] - cells.place[cell], room,
-    )
-    spread_rows(&job)
+        return cells.joint + <Py_ssize_t> cells.indices[cell] * records.n_slots
+    spread(records, cells.order + cells.starts[cell], cells.starts[cell + 1] - cells.starts[cell], room)
     return room
 
 
 cdef void member_states(const Cells* cells, Records records, int member, bint each_cell, int16_t* out) noexcept nogil:
     """A member's state in each cell, or in each parent configuration. `out` needs one entry to spare."""
     cdef int column = cells.members[member]
-    cdef uint32_t size = records.sizes[column], stride = 1
     cdef Py_ssize_t cell, n = 0
-    if cells.order == NULL:
-        stride = <uint32_t> table_size(records, cells.members + member + 1, cells.n_members - member - 1)
+    if cells.indices != NULL:
+        read_digits(
+            cells.indices if each_cell else cells.first_indices, cells.n if each_cell else cells.n_configurations,
+            table_size(records, cells.members + member + 1, cells.n_members - member - 1), records.sizes[column], out,
+        )
+        return
     for cell in range(cells.n):
-        if cells.order == NULL:
-            out[n] = <uint32_t> cells.place[cell] // stride % size
-        else:
-            out[n] = code_at(records, column, cells.order[cells.place[cell]])
+        out[n] = code_at(records, column, cells.order[cells.starts[cell]])
         n += each_cell | cells.opens[cell + 1]
 
 
@@ -286,5 +286,8 @@ def frequencies(Records records not None, parents not None, int child):
     table = np.zeros([records.sizes[members[member]] for member in range(n_members)])
     cdef double[::1] counts = table.reshape(-1)
     with nogil:
-        count_table(records, members, n_members, &counts[0], scratch)
+        if bit_cost(records, members, n_members) < SCATTER_CYCLES:
+            count_bits(records, members, n_members, &counts[0], NULL, scratch)
+        else:
+            scatter(records, members, n_members, &counts[0], NULL, NULL)
     return table

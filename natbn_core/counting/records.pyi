@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Self, final
 
 from natbn_core.arrays import Codes, Flags, Floats
@@ -6,7 +6,12 @@ from natbn_core.arrays import Codes, Flags, Floats
 @final
 class Records:
     def __new__(
-        cls, codes: Codes, sizes: Sequence[int], weights: Floats | None = None, shifts: Flags | None = None
+        cls,
+        codes: Codes,
+        sizes: Sequence[int],
+        weights: Floats | None = None,
+        shifts: Flags | None = None,
+        pick: Callable[[Codes], Codes] | None = None,
     ) -> Self: ...
     @property
     def n(self) -> int: ...

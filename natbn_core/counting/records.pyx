@@ -5,11 +5,16 @@ from threading import Lock
 import numpy as np
 
 cimport cython
+from libc.math cimport floor
 from libc.stdint cimport int8_t, int16_t, uint8_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from natbn_core.common.scratch cimport Scratch
 from natbn_core.common.codes cimport code_t
+from natbn_core.common.loops cimport Words
+
+cdef enum:
+    PICKED_CELLS = 1 << 20  # At a time, so that no copy of the whole table is ever made.
 
 cdef struct Slicing:
     const void* codes
@@ -18,9 +23,19 @@ cdef struct Slicing:
     int size
     uint64_t* bits
 
+cdef struct Turning:
+    const uint64_t* bits
+    Py_ssize_t words
+    int n_slots, line
+    uint64_t* rows
+
 cdef extern from "dispatch.h" nogil:
-    "NATBN_DISPATCH(slice_column)"
+    """
+    NATBN_DISPATCH(slice_column)
+    NATBN_DISPATCH(turn_panel)
+    """
     void slice_column(Slicing* job)
+    void turn_panel(Turning* job)
 
 
 cdef inline void slice_block(const code_t* codes, code_t state, uint64_t* out) noexcept nogil:
@@ -59,27 +74,67 @@ cdef void slice_column_body "slice_column_body"(void* raw) noexcept nogil:
         slice_codes(<const int8_t*> job.codes, job)
 
 
+cdef inline void swap_bits(Words one, Words other, int distance, uint64_t mask) noexcept nogil:
+    cdef uint64_t moved
+    cdef int at
+    for at in range(8 * distance):
+        moved = (one[at] >> distance ^ other[at]) & mask
+        one[at] ^= moved << distance
+        other[at] ^= moved
+
+
+cdef inline void transpose(uint64_t* squares) noexcept nogil:
+    """Eight squares of 64 × 64 bits, held as (row, square), by swapping ever smaller quarters."""
+    cdef uint64_t mask = 0xffffffffULL
+    cdef int step, distance, pair
+    for step in range(6):
+        distance = 32 >> step
+        for pair in range(1 << step):
+            swap_bits(squares + 16 * distance * pair, squares + 16 * distance * pair + 8 * distance, distance, mask)
+        mask ^= mask << distance // 2
+
+
+cdef void turn_panel_body "turn_panel_body"(void* raw) noexcept nogil:
+    """Turn the bitsets of a panel's slots into a line for each record, one word of the lines at a time."""
+    cdef Turning job = (<Turning*> raw)[0]
+    cdef uint64_t squares[BLOCK]
+    cdef Py_ssize_t block, word, bit, slot, record, at, line_words = job.line // 8
+    for block in range(job.words // 8):
+        for word in range(line_words):
+            for bit in range(64):
+                slot = job.line * (bit & 7) + 8 * word + (bit >> 3)
+                if slot < job.n_slots:
+                    memcpy(squares + 8 * bit, job.bits + slot * job.words + 8 * block, 64)
+                else:
+                    memset(squares + 8 * bit, 0, 64)
+            transpose(squares)
+            for bit in range(64):
+                record = BLOCK * block + 64 * (bit & 7) + (bit >> 3)
+                for at in range(8):
+                    job.rows[(record + 8 * at) * line_words + word] = squares[8 * bit + at]
+
+
 @cython.final
 cdef class Records:
     """Call `prepare` on every column, from any threads, before anything is counted.
 
-    With weights, there are bitsets only if `shifts` says that each word's records weigh 2^shift or 0.
+    With weights, popcounts serve only if `shifts` says that each word's records weigh 2^shift or 0.
+    The records are the rows of `codes` or, one for each weight, those that `pick` makes of a span of its columns.
     """
 
-    def __cinit__(self, codes not None, sizes not None, const double[::1] weights=None, const uint8_t[::1] shifts=None):
+    def __cinit__(
+        self, codes not None, sizes not None, const double[::1] weights=None, const uint8_t[::1] shifts=None, pick=None
+    ):
         if codes.dtype not in (np.int8, np.int16) or not codes.flags.f_contiguous:
             raise ValueError("codes must be int8 or int16, column by column")
-        if codes.shape[1:] != (len(sizes),) or not codes.size or len(codes) >= 2 ** 31:
+        self.n = len(codes) if pick is None or weights is None else weights.shape[0]
+        if codes.shape[1:] != (len(sizes),) or not codes.size or not 0 < self.n < 2 ** 31:
             raise ValueError("codes must have rows, and a column for each size")
-        self.n, self.n_columns = codes.shape
-        self.words = (self.n + BLOCK - 1) // BLOCK * 8
+        self.n_columns, self.wide, self.words = len(sizes), codes.itemsize == 2, (self.n + BLOCK - 1) // BLOCK * 8
         if weights is not None and weights.shape[0] != self.n or shifts is not None and shifts.shape[0] != self.words:
             raise ValueError("there must be a weight for each record and a shift for each word")
-        self.owners, self.scratch, self.lock = (codes, weights), Scratch(), Lock()
-        self.codes, self.wide = <const void*> <size_t> codes.ctypes.data, codes.itemsize == 2
-        if weights is not None:
-            self.weights = &weights[0]
-        self.total = self.n if weights is None else np.sum(weights)
+        self.source, self.pick, self.owners, self.scratch, self.lock = codes, pick, [weights], Scratch(), Lock()
+        self.codes = <const void**> self.scratch.zeros(self.n_columns, sizeof(void*))
         self.sizes = <int*> self.scratch.take(self.n_columns, sizeof(int))
         self.first_slot = <int*> self.scratch.zeros(self.n_columns + 1, sizeof(int))
         cdef int column, size
@@ -87,10 +142,13 @@ cdef class Records:
             self.sizes[column] = size
             self.n_slots += size if size <= MOST_SLICED else 0
             self.first_slot[column + 1] = self.n_slots
-        self.n_groups = (self.n_slots + 63) // 64
-        if weights is not None and shifts is None:
-            return
+        self.n_groups, self.line = (self.n_slots + 63) // 64, 32 if self.n_slots <= 256 else 64
         self.bits = <uint64_t*> self.scratch.take(self.n_slots * self.words, 8)
+        self.total, self.whole = self.n, True
+        if weights is not None:
+            self.weigh(weights)
+            if shifts is None:
+                return
         self.live = <uint64_t*> self.scratch.take(self.words, 8)
         self.shifts = <uint64_t*> self.scratch.zeros(self.words, 8)
         cdef int8_t[::1] padding = np.zeros(self.n, np.int8) if weights is None else np.equal(weights, 0).view(np.int8)
@@ -104,26 +162,50 @@ cdef class Records:
                 if shifts[word]:
                     self.unit_words = word
 
+    cdef int weigh(self, const double[::1] weights) except -1:
+        self.weights, self.total = &weights[0], np.sum(weights)
+        self.run_ends = <int*> self.scratch.take(self.n, sizeof(int))
+        cdef Py_ssize_t record, end = self.n
+        for record in reversed(range(self.n)):
+            self.run_ends[record] = end
+            if record == 0 or weights[record - 1] != weights[record]:
+                self.whole &= weights[record] >= 0 and weights[record] == floor(weights[record])
+                end = record
+        return 0
+
     def prepare(self, int start, int stop):
         """Check that a span of columns holds only states, and slice it into bitsets."""
-        cdef Slicing job
-        cdef int column
-        cdef bint sound = True
+        step = max(1, PICKED_CELLS // self.n)
+        for first in range(max(start, 0), min(stop, self.n_columns), step):
+            codes = self.source[:, first:min(first + step, stop)]
+            picked = codes if self.pick is None else np.asfortranarray(self.pick(codes), codes.dtype)
+            if picked.shape != (self.n, codes.shape[1]):
+                raise ValueError("pick must give a record for each weight")
+            self.slice_columns(picked, first)
+
+    cdef int slice_columns(self, codes, int first) except -1:
+        """Their codes are kept only if a column has more than two states."""
+        cdef const char* start = <const char*> <size_t> codes.ctypes.data
+        cdef int column, stop = first + codes.shape[1]
+        cdef bint sound = True, needed = False
+        cdef Slicing job = Slicing(NULL, self.wide, self.n, self.words, 0, NULL)
         with nogil:
-            for column in range(max(start, 0), min(stop, self.n_columns)):
-                job = Slicing(
-                    <const char*> self.codes + column * self.n * (1 + self.wide), self.wide,
-                    self.n, self.words, self.sizes[column], NULL,
-                )
+            for column in range(first, stop):
+                job.codes, job.size = start + (column - first) * self.n * (1 + self.wide), self.sizes[column]
                 if self.wide:
                     sound &= within(<const int16_t*> job.codes, self.n, job.size)
                 else:
                     sound &= within(<const int8_t*> job.codes, self.n, job.size)
-                if self.bits != NULL and job.size <= MOST_SLICED:
+                if job.size <= MOST_SLICED:
                     job.bits = self.bits + self.first_slot[column] * self.words
                     slice_column(&job)
+                if job.size > 2:
+                    self.codes[column], needed = job.codes, True
+        if needed:
+            self.owners.append(codes)
         if not sound:
             raise ValueError("a code is missing, or past its column's size")
+        return 0
 
     cdef int* members(self, parents, int child, Scratch scratch) except NULL:
         """The columns of a family, checked, with the child last."""
@@ -137,36 +219,19 @@ cdef class Records:
 
     cdef int slice_rows(self) except -1:
         """Build `rows`, on first need. Threads that need them meanwhile wait."""
-        cdef uint8_t* rows
+        cdef Py_ssize_t panel, slots = 8 * self.line, n_panels = (self.n_slots + slots - 1) // slots
+        cdef Turning job = Turning(NULL, self.words, 0, self.line, NULL)
+        cdef uint64_t* rows
         with self.lock:
             if self.rows == NULL:
                 with nogil:
-                    rows = <uint8_t*> self.scratch.zeros(self.n * ((self.n_groups + 7) // 8), 64)
-                    mark_rows(self, rows)
-                    publish(self, rows)
+                    rows = <uint64_t*> self.scratch.take(n_panels * slots * self.words, 8)
+                    for panel in range(n_panels):
+                        job.bits, job.rows = self.bits + panel * slots * self.words, rows + panel * slots * self.words
+                        job.n_slots = self.n_slots - panel * slots
+                        turn_panel(&job)
+                    publish(self, <uint8_t*> rows)
         return 0
-
-
-cdef void mark_rows(Records records, uint8_t* rows) noexcept nogil:
-    cdef Py_ssize_t chunk, start, n
-    cdef int column, first
-    for chunk in range((records.n + 127) // 128):
-        n = min(128, records.n - 128 * chunk)
-        for column in range(records.n_columns):
-            start, first = column * records.n + 128 * chunk, records.first_slot[column]
-            if records.sizes[column] > MOST_SLICED:
-                continue
-            if records.wide:
-                mark(<const int16_t*> records.codes + start, n, first, rows + 64 * 128 * chunk, records.n)
-            else:
-                mark(<const int8_t*> records.codes + start, n, first, rows + 64 * 128 * chunk, records.n)
-
-
-cdef inline void mark(const code_t* codes, Py_ssize_t n, size_t first, uint8_t* rows, size_t stride) noexcept nogil:
-    cdef size_t record, slot
-    for record in range(<size_t> n):
-        slot = first + codes[record]
-        rows[((slot >> 9) * stride + record) * 64 + (slot & 63)] |= 1 << (slot >> 6 & 7)
 
 
 cdef inline bint within(const code_t* codes, Py_ssize_t n, int size) noexcept nogil:

@@ -4,7 +4,7 @@ C(k, n) = Σ t_j over j = 0..n, with t_j = n! / ((n − j)! n^j) · (k + j − 2
 (Mononen and Myllymäki, "Computing the multinomial stochastic complexity in sub-linear time").
 """
 
-from libc.math cimport M_PI, exp, floor, fmax, fmin, log, log1p, sqrt
+from libc.math cimport exp, floor, fmax, fmin, log, log1p, sqrt
 
 
 cdef extern from "math.h" nogil:
@@ -17,19 +17,15 @@ cdef enum:
 
 
 cdef inline double binary_normaliser(double n) noexcept nogil:
-    """C(2, n) = 1 + n! eⁿ / 2nⁿ − θ(n), by Stirling's series and Ramanujan's for θ."""
-    cdef double x = 1 / n, total = 1, term = 1, stirling, theta
+    """C(2, n)."""
+    cdef double x = 1 / n, total = 1, term = 1
     cdef int left
     if n < SERIES_FROM:
         for left in range(<int>n, 0, -1):
             term *= left * x
             total += term
         return total
-    stirling = 163879. / 209018880. + x * (5246819. / 75246796800. - x * (534703531. / 902961561600.))
-    stirling = 1 + x * (1. / 12 + x * (1. / 288 + x * (-139. / 51840 + x * (-571. / 2488320 + x * stirling))))
-    theta = 334144. / 492567075. - x * (698752. / 1477701225. + x * (23349012224. / 39565450299375.))
-    theta = 1. / 3 + x * (4. / 135 + x * (-8. / 2835 + x * (-16. / 8505 + x * (8992. / 12629925 + x * theta))))
-    return 1 + sqrt(M_PI / 2 * n) * stirling - theta
+    return binary_series(n)
 
 
 cdef inline double by_recurrence(int k, double n) noexcept nogil:
