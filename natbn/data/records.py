@@ -13,6 +13,8 @@ from natbn_core.counting.records import Records
 
 MAX_WEIGHT = 1e17
 """Of all rows together. Beyond it, one record more or less is far below the rounding of a score."""
+_MOST_DISTINCT = 0.6  # Of the rows. With more, merging costs a hill climb more than it saves.
+_SAMPLED = 16  # That share is judged from the records with one of this many hashes.
 _CELLS_PER_THREAD = 2**20  # Less work than this is done before a second thread has started.
 
 
@@ -66,6 +68,8 @@ def _merged(dataset: Dataset, sizes: list[int], workers: Workers) -> Records:
     codes = dataset.codes
     keys = RowKeys(codes, sizes)
     workers.map(lambda span: keys.pack(*span), workers.spans(len(codes), max(1, _CELLS_PER_THREAD // len(sizes))))
+    if dataset.weights is None and _SAMPLED * len(keys.merge(None, 0, _SAMPLED)[0]) > _MOST_DISTINCT * len(codes):
+        return Records(codes, sizes)
     # The parts follow from the rows alone, so that the records' order doesn't depend on the threads.
     n_parts = 1 if len(codes) < 2**16 else 4
     given = None if dataset.weights is None else weights_of(dataset)
@@ -73,8 +77,6 @@ def _merged(dataset: Dataset, sizes: list[int], workers: Workers) -> Records:
     rows, weights = map(np.concatenate, zip(*parts, strict=True))
     if (total := weights.sum()) > MAX_WEIGHT:
         raise TooLarge(f"the weights sum to {total:.3g}, and learning takes up to {MAX_WEIGHT:.0e}; rescale them")
-    if given is None and len(rows) > 0.8 * len(codes):
-        return Records(codes, sizes)
     rows, weights, shifts = split_weights(rows, weights) or (rows, weights, None)
 
     def pick(columns: Codes) -> Codes:

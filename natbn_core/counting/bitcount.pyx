@@ -2,6 +2,7 @@
 
 from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
+from libc.string cimport memcpy, memset
 
 from natbn_core.common.scratch cimport Scratch
 from natbn_core.common.loops cimport Words
@@ -11,7 +12,10 @@ cdef enum:
     PIECE = 60  # Words that `add_piece` takes at once: 15 vectors of AVX2.
     SPAN = 120  # Words at a time: the masks stay in the first-level cache, and the bitsets in the second.
     TILE = 4
-    BATCH = 8
+    BATCH = 8  # Slots between storing a piece's planes and reading them back, which would otherwise stall.
+
+cdef enum:
+    UNPAIRED, PAIRING, PAIRED
 
 # Bit by bit, a sum of up to seven words.
 cdef struct Planes:
@@ -30,12 +34,14 @@ cdef struct Counting:
     uint64_t* masks  # (member, SPAN): the records that match the states up to each member.
     double* counts
     double* joint
+    bint derives  # Whether the cells that have at most one member out of its first state are left to `derive`.
 
 cdef extern from "dispatch.h" nogil:
     "NATBN_DISPATCH(count_spans)"
     void count_spans(Counting* job)
     const int natbn_cpu
     int __builtin_popcountll(uint64_t)
+    int __sync_val_compare_and_swap(int*, int, int)
 
 
 cdef inline uint64_t popcount(uint64_t word, bint native) noexcept nogil:
@@ -137,7 +143,7 @@ cdef inline void count_span(Counting* job, Py_ssize_t start, Py_ssize_t n, bint 
     cdef const uint64_t* mask = job.masks + (job.n_members - 1) * SPAN
     cdef const uint64_t* shifts = job.shifts + start
     cdef const uint64_t* before
-    cdef int member, turned = 0
+    cdef int member, turned = 0, n_raised = 0
     cdef Py_ssize_t cell, at
     cdef uint64_t count
     for cell in range(job.n_cells):
@@ -154,7 +160,7 @@ cdef inline void count_span(Counting* job, Py_ssize_t start, Py_ssize_t n, bint 
         for at in range(n):
             count += popcount(mask[at], native) << shifts[at]
         job.counts[cell] += <long long> count
-        if count and job.joint != NULL:
+        if count and job.joint != NULL and (n_raised > 1 or not job.derives):
             if by_pieces:
                 for at in range(n // PIECE):
                     cross_piece(job, mask + PIECE * at, start + PIECE * at, job.joint + cell * job.n_slots, native)
@@ -163,10 +169,11 @@ cdef inline void count_span(Counting* job, Py_ssize_t start, Py_ssize_t n, bint 
             else:
                 cross(job, mask, start, n, job.joint + cell * job.n_slots, True, native)
         for turned in reversed(range(job.n_members)):
+            n_raised += job.states[turned] == 0
             job.states[turned] += 1
             if job.states[turned] < job.sizes[turned]:
                 break
-            job.states[turned] = 0
+            job.states[turned], n_raised = 0, n_raised - 1
 
 
 cdef void count_spans_body "count_spans_body"(void* raw) noexcept nogil:
@@ -200,10 +207,57 @@ cdef double bit_cost(Records records, const int* members, int n_members) noexcep
     return cells * ((2 if natbn_cpu == 2 else 4 if natbn_cpu else 10) / 512.0 + 8.0 / records.n)
 
 
-cdef int count_bits(
-    Records records, const int* members, int n_members, double* counts, double* joint, Scratch scratch
+cdef double crossed_bit_cost(Records records, const int* members, int n_members) noexcept nogil:
+    """The same with all the bitsets that `count_bits` needs for `joint`."""
+    cdef double cells = 1, derived = 1, n_bitsets = max(records.n_slots - records.n_columns, records.n_slots / 2.0)
+    cdef int member
+    for member in range(n_members):
+        cells, derived = cells * records.sizes[members[member]], derived + records.sizes[members[member]] - 1
+    if records.pairs != NULL and n_members > 1:
+        n_bitsets *= 1 - derived / cells
+    return bit_cost(records, members, n_members) * (n_bitsets + 8)
+
+
+cdef int has_pairs(Records records, int column, Scratch scratch) except -1 nogil:
+    """Whether a column's rows of `pairs` can be read. The first thread to ask fills them, and the others don't wait."""
+    cdef int stage = __sync_val_compare_and_swap(records.paired + column, UNPAIRED, PAIRING)
+    if stage != UNPAIRED:
+        return stage == PAIRED
+    cdef double* pairs = records.pairs + records.first_slot[column] * records.n_slots
+    cdef double counts[MOST_SLICED]
+    memset(counts, 0, sizeof(counts))
+    memset(pairs, 0, records.sizes[column] * records.n_slots * sizeof(double))
+    count_family(records, &column, 1, counts, pairs, False, scratch)
+    __sync_val_compare_and_swap(records.paired + column, PAIRING, PAIRED)
+    return True
+
+
+cdef void derive_cell(const Counting* job, const double* pairs, int member, int state, Py_ssize_t stride) noexcept nogil:
+    """The first cell with a member in some state: that state's pairs, less all its other cells."""
+    cdef double* own = job.joint + state * stride * job.n_slots
+    cdef const double* other
+    cdef Py_ssize_t turn, at, slot, period = stride * job.sizes[member]
+    memcpy(own, pairs + (job.first_slot[member] + state) * job.n_slots, job.n_slots * sizeof(double))
+    for turn in range(job.n_cells // period):
+        for at in range(turn == 0, stride):
+            other = own + (turn * period + at) * job.n_slots
+            for slot in range(job.n_slots):
+                own[slot] -= other[slot]
+
+
+cdef void derive(const Counting* job, const double* pairs) noexcept nogil:
+    """That is 3 of the 4 cells of two binary members, and 5 of the 9 of two ternary ones."""
+    cdef Py_ssize_t stride = 1
+    cdef int member, state
+    for member in reversed(range(job.n_members)):
+        for state in reversed(range(member > 0, job.sizes[member])):
+            derive_cell(job, pairs, member, state, stride)
+        stride *= job.sizes[member]
+
+
+cdef int count_family(
+    Records records, const int* members, int n_members, double* counts, double* joint, bint derives, Scratch scratch
 ) except -1 nogil:
-    """Add a family's frequencies to `counts` (cell), and unless NULL to `joint` (cell, slot). Both start at zero."""
     cdef Py_ssize_t mark = scratch.mark, cell
     cdef int* sizes = <int*> scratch.zeros(3 * n_members + records.n_slots + TILE, sizeof(int))
     cdef int* first_slot = sizes + n_members
@@ -211,6 +265,7 @@ cdef int count_bits(
     cdef Counting job = Counting(
         records.bits, records.live, records.shifts, records.words, records.unit_words, 1, n_members, records.n_slots, 0,
         sizes, first_slot, counted, sizes + 2 * n_members, <uint64_t*> scratch.take(n_members * SPAN, 8), counts, joint,
+        derives,
     )
     cdef int member, column, slot
     cdef double rest
@@ -224,6 +279,8 @@ cdef int count_bits(
                 counted[job.n_counted] = slot
                 job.n_counted += 1
     count_spans(&job)
+    if derives:
+        derive(&job, records.pairs)
     for cell in range(job.n_cells if joint != NULL else 0):
         for column in range(records.n_columns if counts[cell] else 0):
             rest = counts[cell]
@@ -233,3 +290,14 @@ cdef int count_bits(
                 joint[cell * job.n_slots + records.first_slot[column]] = rest
     scratch.release(mark)
     return 0
+
+
+cdef int count_bits(
+    Records records, const int* members, int n_members, double* counts, double* joint, Scratch scratch
+) except -1 nogil:
+    """Add a family's frequencies to `counts` (cell), and unless NULL to `joint` (cell, slot). Both start at zero."""
+    cdef bint derives = joint != NULL and records.pairs != NULL
+    cdef int member
+    for member in range(n_members):
+        derives = derives and has_pairs(records, members[member], scratch)
+    return count_family(records, members, n_members, counts, joint, derives, scratch)

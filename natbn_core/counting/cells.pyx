@@ -3,19 +3,20 @@
 import numpy as np
 
 from libc.stdint cimport int16_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memset
 
 from natbn_core.common.scratch cimport Scratch
-from natbn_core.counting.bitcount cimport bit_cost, count_bits
+from natbn_core.counting.bitcount cimport bit_cost, count_bits, crossed_bit_cost
 from natbn_core.counting.indexing cimport CHUNK, index_chunk, read_digits, table_size
 from natbn_core.counting.records cimport Records, code_at, has_rows, run_length, weight_of
-from natbn_core.counting.spreading cimport spread
+from natbn_core.counting.spreading cimport AHEAD, spread
 
 cdef extern from * nogil:
     int __builtin_ctzll(uint64_t)
 
 cdef enum:
     SCATTER_CYCLES = 2  # For each record.
-    SORT_CYCLES = 10  # For each record, with the first 256 slots.
+    SORT_CYCLES = 10  # For each record, and one more for each 64 slots that it is then crossed with.
     MOST_SCATTERED = 1 << 20  # Cells of a full table.
     MOST_SPARSE = 32  # Its cells for each record, beyond which clearing it costs more than a radix sort.
 
@@ -121,6 +122,12 @@ cdef int list_scattered(Cells* cells, Records records, count_t* table, uint32_t*
     return list_table(cells, records, table, occupied, scratch)
 
 
+cdef int* new_order(Records records, Scratch scratch) except NULL nogil:
+    cdef int* order = <int*> scratch.take(records.n + AHEAD, sizeof(int))
+    memset(order + records.n, 0, AHEAD * sizeof(int))
+    return order
+
+
 cdef void weigh_cells(Cells* cells, Records records) noexcept nogil:
     """The counts of sorted cells."""
     cdef Py_ssize_t cell, at, n
@@ -136,7 +143,7 @@ cdef int list_counted(Cells* cells, Records records, Scratch scratch) except -1 
     """With the records in order, by one counting sort."""
     cdef int* heads = <int*> scratch.zeros(<Py_ssize_t> table_size(records, cells.members, cells.n_members), sizeof(int))
     cdef uint32_t* indices = <uint32_t*> scratch.take(records.n, sizeof(uint32_t))
-    cdef int* order = <int*> scratch.take(records.n, sizeof(int))
+    cdef int* order = new_order(records, scratch)
     list_scattered(cells, records, heads, indices, scratch)
     cdef int* starts = <int*> scratch.take(cells.n + 1, sizeof(int))
     cdef int head = 0
@@ -206,7 +213,7 @@ cdef int list_sorted(Cells* cells, Records records, Scratch scratch) except -1 n
     cdef uint8_t* opens = <uint8_t*> scratch.zeros(records.n + 1, 1)
     cdef int* starts = <int*> scratch.take(records.n + 1, sizeof(int))
     cdef uint8_t change
-    cells.order = <int*> scratch.take(records.n, sizeof(int))
+    cells.order = new_order(records, scratch)
     sort_records(cells, records, opens, scratch)
     for at in range(records.n):
         change = opens[at]
@@ -242,8 +249,7 @@ cdef int list_crossed_cells(
 ) except -1 nogil:
     """As `list_cells`, and ready for `crossed_counts`."""
     cells[0] = Cells(members, n_members, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL)
-    cdef double n_bitsets = max(records.n_slots - records.n_columns, records.n_slots / 2.0) + 8
-    if bit_cost(records, members, n_members) * n_bitsets < SORT_CYCLES + records.n_groups:
+    if crossed_bit_cost(records, members, n_members) < SORT_CYCLES + records.n_groups:
         return list_by_bits(cells, records, True, scratch)
     if not has_rows(records):
         with gil:

@@ -10,6 +10,7 @@ cdef extern from * nogil:
 
 cdef enum:
     BLOCK = 512  # Records to a cache line of bits.
+    MOST_PAIRED = 512  # Slots, whose counts with each other take 2 MB.
     MOST_SLICED = 32  # A column of more states has no bitsets.
 
 
@@ -35,6 +36,9 @@ cdef class Records:
     cdef uint8_t* rows  # (panel of 8·line slots, record, byte): bit g of byte j stands for the panel's slot g·line + j.
     cdef int line  # 32 or 64.
 
+    cdef double* pairs  # (slot, slot): their counts, filled a column at a time. NULL if there are too many slots.
+    cdef int* paired  # (column): how far its rows of `pairs` are. It starts at 0.
+
     cdef bint whole  # Whether all counts are whole numbers.
     cdef int* run_ends  # (record): the next record of another weight. NULL if `weights` is.
 
@@ -43,6 +47,7 @@ cdef class Records:
 
     cdef int* members(self, parents, int child, Scratch scratch) except NULL
     cdef int slice_rows(self) except -1
+    cdef void* large(self, Py_ssize_t size) except NULL
     cdef int weigh(self, const double[::1] weights) except -1
     cdef int slice_columns(self, codes, int first) except -1
 

@@ -143,7 +143,7 @@ cdef class Records:
             self.n_slots += size if size <= MOST_SLICED else 0
             self.first_slot[column + 1] = self.n_slots
         self.n_groups, self.line = (self.n_slots + 63) // 64, 32 if self.n_slots <= 256 else 64
-        self.bits = <uint64_t*> self.scratch.take(self.n_slots * self.words, 8)
+        self.bits = <uint64_t*> self.large(8 * self.n_slots * self.words)
         self.total, self.whole = self.n, True
         if weights is not None:
             self.weigh(weights)
@@ -154,6 +154,9 @@ cdef class Records:
         cdef int8_t[::1] padding = np.zeros(self.n, np.int8) if weights is None else np.equal(weights, 0).view(np.int8)
         cdef Slicing job = Slicing(&padding[0], False, self.n, self.words, 1, self.live)
         slice_column(&job)
+        if self.n_slots <= MOST_PAIRED:
+            self.pairs = <double*> self.scratch.take(self.n_slots * self.n_slots, sizeof(double))
+            self.paired = <int*> self.scratch.zeros(self.n_columns, sizeof(int))
         self.unit_words = self.words
         cdef Py_ssize_t word
         if shifts is not None:
@@ -161,6 +164,12 @@ cdef class Records:
                 self.shifts[word] = shifts[word] & 63
                 if shifts[word]:
                     self.unit_words = word
+
+    cdef void* large(self, Py_ssize_t size) except NULL:
+        """Bytes from NumPy, which asks for huge pages: they spare `rows` a miss in the page table for each record."""
+        room = np.empty(size + 64, np.uint8)
+        self.owners.append(room)
+        return <void*> ((<size_t> room.ctypes.data + 63) & ~(<size_t> 63))
 
     cdef int weigh(self, const double[::1] weights) except -1:
         self.weights, self.total = &weights[0], np.sum(weights)
@@ -224,8 +233,8 @@ cdef class Records:
         cdef uint64_t* rows
         with self.lock:
             if self.rows == NULL:
+                rows = <uint64_t*> self.large(8 * n_panels * slots * self.words)
                 with nogil:
-                    rows = <uint64_t*> self.scratch.take(n_panels * slots * self.words, 8)
                     for panel in range(n_panels):
                         job.bits, job.rows = self.bits + panel * slots * self.words, rows + panel * slots * self.words
                         job.n_slots = self.n_slots - panel * slots

@@ -4,6 +4,7 @@ from natbn_core.counting.records cimport Records
 
 cdef enum:
     MOST_TALLIED = 255  # The weight that a byte can count.
+    AHEAD = 32  # How far ahead lines are fetched. An `order` must be followed by as many more records.
 
 
 cdef inline Py_ssize_t tally_size(Records records) noexcept nogil:

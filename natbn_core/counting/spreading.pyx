@@ -23,7 +23,8 @@ cdef extern from "dispatch.h" nogil:
     void spread_rows(Spreading* job)
     void tally_rows(Spreading* job)
 
-cdef extern from *:
+cdef extern from * nogil:
+    void __builtin_prefetch(const void*)
     # Two byte counters. x86 shifts and multiplies nothing narrower.
     ctypedef uint16_t* Pairs "uint16_t *__restrict"
 
@@ -36,10 +37,13 @@ cdef inline void add_nibbles(
     cdef const uint16_t* line
     cdef Py_ssize_t at
     cdef int lane, bit
+    __builtin_prefetch(panel + lanes * <Py_ssize_t> order[AHEAD])
+    line = panel + lanes * <Py_ssize_t> order[0]
     for lane in range(lanes):
         for bit in range(4):
-            nibbles[bit][lane] = 0
-    for at in range(n):
+            nibbles[bit][lane] = line[lane] >> bit & 0x1111
+    for at in range(1, n):
+        __builtin_prefetch(panel + lanes * <Py_ssize_t> order[at + AHEAD])
         line = panel + lanes * <Py_ssize_t> order[at]
         for lane in range(lanes):
             for bit in range(4):
