@@ -14,6 +14,7 @@ from natbn_core.counting.records import Records
 MAX_WEIGHT = 1e17
 """Of all rows together. Beyond it, one record more or less is far below the rounding of a score."""
 _MOST_DISTINCT = 0.6  # Of the rows. With more, merging costs a hill climb more than it saves.
+_DISTINCT_PER_COLUMN = 1 / 64  # Narrow tables count faster: 20 columns, 43% distinct, take 1.3 times as long merged.
 _SAMPLED = 16  # That share is judged from the records with one of this many hashes.
 _CELLS_PER_THREAD = 2**20  # Less work than this is done before a second thread has started.
 
@@ -68,7 +69,8 @@ def _merged(dataset: Dataset, sizes: list[int], workers: Workers) -> Records:
     codes = dataset.codes
     keys = RowKeys(codes, sizes)
     workers.map(lambda span: keys.pack(*span), workers.spans(len(codes), max(1, _CELLS_PER_THREAD // len(sizes))))
-    if dataset.weights is None and _SAMPLED * len(keys.merge(None, 0, _SAMPLED)[0]) > _MOST_DISTINCT * len(codes):
+    most_distinct = len(codes) * min(_MOST_DISTINCT, len(sizes) * _DISTINCT_PER_COLUMN)
+    if dataset.weights is None and _SAMPLED * len(keys.merge(None, 0, _SAMPLED)[0]) > most_distinct:
         return Records(codes, sizes)
     # The parts follow from the rows alone, so that the records' order doesn't depend on the threads.
     n_parts = 1 if len(codes) < 2**16 else 4

@@ -1,7 +1,7 @@
 """Frequency tables by AND and popcount, 512 records an instruction where the CPU allows."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from natbn_core.common.scratch cimport Scratch
@@ -41,6 +41,8 @@ cdef extern from "dispatch.h" nogil:
     void count_spans(Counting* job)
     const int natbn_cpu
     int __builtin_popcountll(uint64_t)
+    int __atomic_load_n(int*, int)
+    const int __ATOMIC_ACQUIRE
     int __sync_val_compare_and_swap(int*, int, int)
 
 
@@ -92,23 +94,27 @@ cdef inline void add_piece(const uint64_t* mask, const uint64_t* bits, Words pla
         planes[lane], planes[4 + lane], planes[8 + lane], planes[12 + lane] = low.ones, low.twos, high.ones, high.twos
 
 
+cdef inline uint64_t count_planes(const uint64_t* planes, bint native) noexcept nogil:
+    cdef uint64_t count = 0
+    cdef int at
+    for at in range(16):
+        count += popcount(planes[at], native) << (at >> 2)
+    return count
+
+
 cdef inline void cross_piece(
     Counting* job, const uint64_t* mask, Py_ssize_t start, double* joint, bint native
 ) noexcept nogil:
     """As `cross`, for a piece whose words have one weight."""
     cdef uint64_t planes[BATCH][16]
     cdef const int* counted
-    cdef uint64_t count
-    cdef int batch, slot, at, n
+    cdef int batch, slot, n
     for batch in range((job.n_counted + BATCH - 1) // BATCH):
         counted, n = job.counted + BATCH * batch, min(BATCH, job.n_counted - BATCH * batch)
         for slot in range(n):
             add_piece(mask, job.bits + counted[slot] * job.words + start, planes[slot])
         for slot in range(n):
-            count = 0
-            for at in range(16):
-                count += popcount(planes[slot][at], native) << (at >> 2)
-            joint[counted[slot]] += <long long> (count << job.shifts[start])
+            joint[counted[slot]] += <long long> (count_planes(planes[slot], native) << job.shifts[start])
 
 
 cdef inline void cross(
@@ -130,18 +136,33 @@ cdef inline void cross(
             joint[job.counted[TILE * tile + lane]] += <long long> sums[lane]
 
 
-cdef inline Py_ssize_t even_words(const uint64_t* shifts, Py_ssize_t n) noexcept nogil:
-    """How many of n words, from the first, have one weight."""
-    cdef Py_ssize_t length = 1
-    while length < n and shifts[length] == shifts[0]:
+cdef inline Py_ssize_t even_words(const Counting* job, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
+    """How many of n words, from `start` on, have one weight."""
+    cdef Py_ssize_t length = max(1, min(n, job.unit_words - start))
+    while length < n and job.shifts[start + length] == job.shifts[start]:
         length += 1
     return length
+
+
+cdef inline uint64_t count_mask(
+    const uint64_t* mask, const uint64_t* shifts, Py_ssize_t n, bint by_pieces, bint native
+) noexcept nogil:
+    cdef uint64_t planes[16]
+    cdef uint64_t count = 0
+    cdef Py_ssize_t at
+    if by_pieces:
+        for at in range(n // PIECE):
+            add_piece(mask + PIECE * at, mask + PIECE * at, planes)
+            count += count_planes(planes, native) << shifts[0]
+    else:
+        for at in range(n):
+            count += popcount(mask[at], native) << shifts[at]
+    return count
 
 
 cdef inline void count_span(Counting* job, Py_ssize_t start, Py_ssize_t n, bint by_pieces, bint native) noexcept nogil:
     """Step through the cells like an odometer, redoing the masks from the first member that turned."""
     cdef const uint64_t* mask = job.masks + (job.n_members - 1) * SPAN
-    cdef const uint64_t* shifts = job.shifts + start
     cdef const uint64_t* before
     cdef int member, turned = 0, n_raised = 0
     cdef Py_ssize_t cell, at
@@ -156,9 +177,7 @@ cdef inline void count_span(Counting* job, Py_ssize_t start, Py_ssize_t n, bint 
                 job.bits + (job.first_slot[member] + job.states[member]) * job.words + start,
                 job.masks + member * SPAN, n,
             )
-        count = 0
-        for at in range(n):
-            count += popcount(mask[at], native) << shifts[at]
+        count = count_mask(mask, job.shifts + start, n, by_pieces, native)
         job.counts[cell] += <long long> count
         if count and job.joint != NULL and (n_raised > 1 or not job.derives):
             if by_pieces:
@@ -182,12 +201,12 @@ cdef void count_spans_body "count_spans_body"(void* raw) noexcept nogil:
     cdef bint by_pieces
     while start < job.words:
         n, by_pieces = min(SPAN, job.words - start), False
-        if natbn_cpu < 2 and job.joint != NULL:
-            even = even_words(job.shifts + start, n)
+        if natbn_cpu < 2:
+            even = even_words(job, start, n)
             by_pieces = even >= PIECE
             if by_pieces:
                 n = even - even % PIECE
-            elif even + PIECE <= n and even_words(job.shifts + start + even, PIECE) == PIECE:
+            elif even + PIECE <= n and even_words(job, start + even, PIECE) == PIECE:
                 n = even
         if natbn_cpu:
             count_span(job, start, n, by_pieces, True)
@@ -213,23 +232,36 @@ cdef double crossed_bit_cost(Records records, const int* members, int n_members)
     cdef int member
     for member in range(n_members):
         cells, derived = cells * records.sizes[members[member]], derived + records.sizes[members[member]] - 1
-    if records.pairs != NULL and n_members > 1:
-        n_bitsets *= 1 - derived / cells
+    if records.pairs != NULL:
+        n_bitsets *= 1 - derived / cells if n_members > 1 else 0.5
     return bit_cost(records, members, n_members) * (n_bitsets + 8)
 
 
 cdef int has_pairs(Records records, int column, Scratch scratch) except -1 nogil:
     """Whether a column's rows of `pairs` can be read. The first thread to ask fills them, and the others don't wait."""
     cdef int stage = __sync_val_compare_and_swap(records.paired + column, UNPAIRED, PAIRING)
-    if stage != UNPAIRED:
-        return stage == PAIRED
-    cdef double* pairs = records.pairs + records.first_slot[column] * records.n_slots
-    cdef double counts[MOST_SLICED]
-    memset(counts, 0, sizeof(counts))
-    memset(pairs, 0, records.sizes[column] * records.n_slots * sizeof(double))
-    count_family(records, &column, 1, counts, pairs, False, scratch)
-    __sync_val_compare_and_swap(records.paired + column, PAIRING, PAIRED)
-    return True
+    if stage == UNPAIRED:
+        fill_pairs(records, column, scratch)
+        __sync_val_compare_and_swap(records.paired + column, PAIRING, PAIRED)
+    return stage != PAIRING
+
+
+cdef int fill_pairs(Records records, int column, Scratch scratch) except -1 nogil:
+    """Its counts with the columns that went before are copied from theirs, which halves the work."""
+    cdef Py_ssize_t mark = scratch.mark, n_slots = records.n_slots, first = records.first_slot[column], state, slot
+    cdef double* pairs = records.pairs + first * n_slots
+    cdef double* counts = <double*> scratch.zeros(MOST_SLICED, sizeof(double))
+    cdef uint8_t* known = <uint8_t*> scratch.take(records.n_columns, 1)
+    cdef int other
+    memset(pairs, 0, records.sizes[column] * n_slots * sizeof(double))
+    for other in range(records.n_columns):
+        known[other] = __atomic_load_n(records.paired + other, __ATOMIC_ACQUIRE) == PAIRED
+        for slot in range(records.first_slot[other], records.first_slot[other + known[other]]):
+            for state in range(records.sizes[column]):
+                pairs[state * n_slots + slot] = records.pairs[slot * n_slots + first + state]
+    count_family(records, &column, 1, counts, pairs, known, False, scratch)
+    scratch.release(mark)
+    return 0
 
 
 cdef void derive_cell(const Counting* job, const double* pairs, int member, int state, Py_ssize_t stride) noexcept nogil:
@@ -256,8 +288,10 @@ cdef void derive(const Counting* job, const double* pairs) noexcept nogil:
 
 
 cdef int count_family(
-    Records records, const int* members, int n_members, double* counts, double* joint, bint derives, Scratch scratch
+    Records records, const int* members, int n_members, double* counts, double* joint, const uint8_t* known,
+    bint derives, Scratch scratch,
 ) except -1 nogil:
+    """Unless NULL, `known` marks the columns whose part of `joint` is filled already."""
     cdef Py_ssize_t mark = scratch.mark, cell
     cdef int* sizes = <int*> scratch.zeros(3 * n_members + records.n_slots + TILE, sizeof(int))
     cdef int* first_slot = sizes + n_members
@@ -275,6 +309,8 @@ cdef int count_family(
     if joint != NULL:
         # A column's first state is left to subtraction, which also overwrites what padding adds to slot 0.
         for column in range(records.n_columns):
+            if known != NULL and known[column]:
+                continue
             for slot in range(records.first_slot[column] + 1, records.first_slot[column + 1]):
                 counted[job.n_counted] = slot
                 job.n_counted += 1
@@ -300,4 +336,4 @@ cdef int count_bits(
     cdef int member
     for member in range(n_members):
         derives = derives and has_pairs(records, members[member], scratch)
-    return count_family(records, members, n_members, counts, joint, derives, scratch)
+    return count_family(records, members, n_members, counts, joint, NULL, derives, scratch)

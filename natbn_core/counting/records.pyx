@@ -154,7 +154,7 @@ cdef class Records:
         cdef int8_t[::1] padding = np.zeros(self.n, np.int8) if weights is None else np.equal(weights, 0).view(np.int8)
         cdef Slicing job = Slicing(&padding[0], False, self.n, self.words, 1, self.live)
         slice_column(&job)
-        if self.n_slots <= MOST_PAIRED:
+        if self.n_slots <= max(MOST_PAIRED, self.words):  # They are then no larger than `bits`.
             self.pairs = <double*> self.scratch.take(self.n_slots * self.n_slots, sizeof(double))
             self.paired = <int*> self.scratch.zeros(self.n_columns, sizeof(int))
         self.unit_words = self.words
