@@ -215,7 +215,7 @@ cdef void count_spans_body "count_spans_body"(void* raw) noexcept nogil:
         start += n
 
 
-cdef double bit_cost(Records records, const int* members, int n_members) noexcept nogil:
+cdef double bitset_cost(Records records, const int* members, int n_members) noexcept nogil:
     """About how many cycles a record it takes to meet each cell of a family with one bitset."""
     cdef double cells = 1
     cdef int member
@@ -226,15 +226,20 @@ cdef double bit_cost(Records records, const int* members, int n_members) noexcep
     return cells * ((2 if natbn_cpu == 2 else 4 if natbn_cpu else 10) / 512.0 + 8.0 / records.n)
 
 
+cdef double bit_cost(Records records, const int* members, int n_members) noexcept nogil:
+    """The same for `count_bits` without `joint`, whose masks cost as much as three bitsets."""
+    return 3 * bitset_cost(records, members, n_members)
+
+
 cdef double crossed_bit_cost(Records records, const int* members, int n_members) noexcept nogil:
-    """The same with all the bitsets that `count_bits` needs for `joint`."""
+    """The same with `joint`."""
     cdef double cells = 1, derived = 1, n_bitsets = max(records.n_slots - records.n_columns, records.n_slots / 2.0)
     cdef int member
     for member in range(n_members):
         cells, derived = cells * records.sizes[members[member]], derived + records.sizes[members[member]] - 1
     if records.pairs != NULL:
         n_bitsets *= 1 - derived / cells if n_members > 1 else 0.5
-    return bit_cost(records, members, n_members) * (n_bitsets + 8)
+    return bitset_cost(records, members, n_members) * (n_bitsets + 8)
 
 
 cdef int has_pairs(Records records, int column, Scratch scratch) except -1 nogil:

@@ -10,7 +10,7 @@ cdef struct Cells:
     Py_ssize_t n, n_configurations
     double* counts
     uint8_t* opens  # (cell + 1): whether a cell is the first of its parent configuration. The extra one is.
-    int* indices  # (cell): in the full table. NULL if that is too large to count in.
+    int* indices  # (cell): in the full table. NULL if that has 2^31 cells or more.
     int* first_indices  # (configuration): that of its first cell. NULL likewise.
     int* order  # The records, cell by cell and rising in each. NULL unless sorted.
     int* starts  # (cell + 1): where its records start in `order`.

@@ -15,7 +15,7 @@ cdef extern from * nogil:
     int __builtin_ctzll(uint64_t)
 
 cdef enum:
-    SCATTER_CYCLES = 2  # For each record.
+    SCATTER_CYCLES = 3  # For each record.
     SORT_CYCLES = 10  # For each record, and one more for each 64 slots that it is then crossed with.
     MOST_SCATTERED = 1 << 20  # Cells of a full table.
     MOST_SPARSE = 32  # Its cells for each record, beyond which clearing it costs more than a radix sort.
@@ -208,6 +208,21 @@ cdef int sort_records(Cells* cells, Records records, uint8_t* changes, Scratch s
     return 0
 
 
+cdef int index_cells(Cells* cells, Records records, Scratch scratch) except -1 nogil:
+    """Give sorted cells their indices, from which `member_states` reads in vectors."""
+    cdef int* indices = <int*> scratch.take(2 * cells.n + 1, sizeof(int))
+    cdef int* firsts = indices + cells.n
+    cdef Py_ssize_t mark = scratch.mark, cell, row = 0
+    cdef uint32_t* by_record = <uint32_t*> scratch.take(records.n, sizeof(uint32_t))
+    index_all(records, cells.members, cells.n_members, by_record)
+    for cell in range(cells.n):
+        indices[cell] = firsts[row] = by_record[cells.order[cells.starts[cell]]]
+        row += cells.opens[cell]
+    scratch.release(mark)
+    cells.indices, cells.first_indices = indices, firsts
+    return 0
+
+
 cdef int list_sorted(Cells* cells, Records records, Scratch scratch) except -1 nogil:
     cdef Py_ssize_t n = 0, at
     cdef uint8_t* opens = <uint8_t*> scratch.zeros(records.n + 1, 1)
@@ -224,6 +239,8 @@ cdef int list_sorted(Cells* cells, Records records, Scratch scratch) except -1 n
     for at in range(n):
         cells.n_configurations += opens[at]
     weigh_cells(cells, records)
+    if table_size(records, cells.members, cells.n_members) < 2.0 ** 31:
+        index_cells(cells, records, scratch)
     return 0
 
 

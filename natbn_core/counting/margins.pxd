@@ -15,14 +15,14 @@ cdef struct Margin:
     const int16_t* levels  # (cell): the child's state.
     int16_t* states  # (parent, configuration)
     uint64_t* indices  # In the parents' full table.
-    uint64_t* keys  # The same with the parent at state 0, by the margin's configurations.
+    uint64_t* keys  # The same with the parent at state 0, by the margin's configurations, counted from 1.
     int* merged  # The margin's configuration that each falls in.
 
     # A hash table of the margin's configurations, counted from 1. It is empty between calls.
     int* buckets
     int* taken  # (margin's configuration): its bucket.
-    uint64_t n_buckets, multiplier
-    int shift
+    uint64_t n_buckets
+    int shift  # From a hash to its bucket, or 0 if the key is the bucket.
 
 
 cdef bint has_margins(const Cells* cells, Records records) noexcept nogil
