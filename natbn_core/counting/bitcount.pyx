@@ -269,7 +269,9 @@ cdef int fill_pairs(Records records, int column, Scratch scratch) except -1 nogi
     return 0
 
 
-cdef void derive_cell(const Counting* job, const double* pairs, int member, int state, Py_ssize_t stride) noexcept nogil:
+cdef void derive_cell(
+    const Counting* job, const double* pairs, int member, int state, Py_ssize_t stride
+) noexcept nogil:
     """The first cell with a member in some state: that state's pairs, less all its other cells."""
     cdef double* own = job.joint + state * stride * job.n_slots
     cdef const double* other

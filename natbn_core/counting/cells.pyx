@@ -74,7 +74,9 @@ cdef void scatter(
                 occupied[met[at] >> 6] |= <uint64_t> 1 << (met[at] & 63)
 
 
-cdef int list_table(Cells* cells, Records records, const count_t* table, uint64_t* occupied, Scratch scratch) except -1 nogil:
+cdef int list_table(
+    Cells* cells, Records records, const count_t* table, uint64_t* occupied, Scratch scratch
+) except -1 nogil:
     """The cells of a full table that are not empty. Unless NULL, `occupied` has their bits."""
     cdef Py_ssize_t size = <Py_ssize_t> table_size(records, cells.members, cells.n_members)
     cdef Py_ssize_t most = min(size, records.n) + 1, n = 0, n_rows = 0, at
@@ -114,7 +116,9 @@ cdef int list_by_bits(Cells* cells, Records records, bint crossed, Scratch scrat
     return list_table(cells, records, table, NULL, scratch)
 
 
-cdef int list_scattered(Cells* cells, Records records, count_t* table, uint32_t* indices, Scratch scratch) except -1 nogil:
+cdef int list_scattered(
+    Cells* cells, Records records, count_t* table, uint32_t* indices, Scratch scratch
+) except -1 nogil:
     """By way of an empty full table. A sparse one is not searched for its cells."""
     cdef Py_ssize_t size = <Py_ssize_t> table_size(records, cells.members, cells.n_members)
     cdef uint64_t* occupied = <uint64_t*> scratch.zeros((size + 63) // 64, 8) if 2 * size > records.n else NULL
@@ -141,13 +145,13 @@ cdef void weigh_cells(Cells* cells, Records records) noexcept nogil:
 
 cdef int list_counted(Cells* cells, Records records, Scratch scratch) except -1 nogil:
     """With the records in order, by one counting sort."""
-    cdef int* heads = <int*> scratch.zeros(<Py_ssize_t> table_size(records, cells.members, cells.n_members), sizeof(int))
+    cdef Py_ssize_t size = <Py_ssize_t> table_size(records, cells.members, cells.n_members), at
+    cdef int* heads = <int*> scratch.zeros(size, sizeof(int))
     cdef uint32_t* indices = <uint32_t*> scratch.take(records.n, sizeof(uint32_t))
     cdef int* order = new_order(records, scratch)
     list_scattered(cells, records, heads, indices, scratch)
     cdef int* starts = <int*> scratch.take(cells.n + 1, sizeof(int))
     cdef int head = 0
-    cdef Py_ssize_t at
     for at in range(cells.n):
         starts[at] = heads[cells.indices[at]] = head
         head += <int> cells.counts[at]

@@ -20,4 +20,6 @@ cdef class TableTerms:
     cdef int sweep(self, const int* members, int n, Exponents exponent, double* out, Scratch scratch) except -1 nogil
 
 
-cdef double of_members(TableTerms terms, const int* members, int n_members, Exponents exponent, Scratch scratch) except? -1 nogil
+cdef double of_members(
+    TableTerms terms, const int* members, int n_members, Exponents exponent, Scratch scratch
+) except? -1 nogil

@@ -146,7 +146,9 @@ cdef inline SlotSums* sums_of(Crossing* job, Py_ssize_t cell) noexcept nogil:
     return job.of_cells + (job.levels[cell] if job.n_sums > 1 else 0)
 
 
-cdef inline int tally_cell(Crossing* job, Records records, Py_ssize_t cell, uint8_t* out, Scratch scratch) except -1 nogil:
+cdef inline int tally_cell(
+    Crossing* job, Records records, Py_ssize_t cell, uint8_t* out, Scratch scratch
+) except -1 nogil:
     cdef const int* starts = job.cells.starts
     tally(records, job.cells.order + starts[cell], starts[cell + 1] - starts[cell], out)
     return add_tallies(sums_of(job, cell), out, <int> job.cells.counts[cell], scratch)

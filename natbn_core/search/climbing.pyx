@@ -66,7 +66,7 @@ cdef class TableClimb:
         return [self.family(child, NOTHING)[:self.moves.n_parents[child]] for child in range(self.moves.n)]
 
     cdef tuple family(self, int child, int newcomer):
-        cdef list members = [self.moves.parents[child, at] for at in range(self.moves.n_parents[child])]
+        cdef list members = [self.moves.parents[at, child] for at in range(self.moves.n_parents[child])]
         if newcomer != NOTHING:
             members.append(newcomer)
         members.sort()

@@ -11,7 +11,7 @@ cdef class Moves:
     cdef int n, words
     cdef double tolerance  # Gains this close are tied, and the first wins: rounding must not pick directions.
     cdef double[:, ::1] gains  # (child, parent)
-    cdef int[:, ::1] parents  # (child, place)
+    cdef int[:, ::1] parents  # (place, child), so that the places that no family reaches take no memory.
     cdef int[::1] n_parents
     cdef uint8_t[:, ::1] arcs  # (child, parent)
     cdef uint64_t[:, ::1] ancestors  # (node, word): bits, the node's own among them.

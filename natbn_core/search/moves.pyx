@@ -53,7 +53,7 @@ cdef class Moves:
                     self.ancestors[node, node >> 6] |= <uint64_t> 1 << (node & 63)
                     depth -= 1
                     continue
-                parent = self.parents[node, visited[node]]
+                parent = self.parents[visited[node], node]
                 if self.reaches(parent, parent):
                     self.inherit(node, parent)
                     visited[node] += 1
@@ -69,16 +69,16 @@ cdef class Moves:
         self.arcs[child, parent] ^= 1
         self.addition[child] = STALE
         if self.arcs[child, parent]:
-            self.parents[child, self.n_parents[child]] = parent
+            self.parents[self.n_parents[child], child] = parent
             self.n_parents[child] += 1
             for node in range(self.n):
                 if self.reaches(child, node):
                     self.inherit(node, parent)
         else:
-            while self.parents[child, place] != parent:
+            while self.parents[place, child] != parent:
                 place += 1
             self.n_parents[child] -= 1
-            self.parents[child, place] = self.parents[child, self.n_parents[child]]
+            self.parents[place, child] = self.parents[self.n_parents[child], child]
             self.trace_ancestors()
 
     def set_gains(self, int child, const double[::1] gains not None):
@@ -108,7 +108,7 @@ cdef class Moves:
         cdef double gain = self.gains[child, parent] + self.gains[parent, child]
         cdef int place, other
         for place in range(self.n_parents[child] if gain > bar else 0):
-            other = self.parents[child, place]
+            other = self.parents[place, child]
             if other != parent and self.reaches(parent, other):
                 return -INFINITY
         return gain
@@ -123,7 +123,7 @@ cdef class Moves:
             if parent != NOTHING and self.gains[child, parent] > bar:
                 bar, best_parent, best_child, reverse = self.gains[child, parent] + self.tolerance, parent, child, False
             for place in range(self.n_parents[child]):
-                parent = self.parents[child, place]
+                parent = self.parents[place, child]
                 gain = self.gains[child, parent]
                 if gain > bar:
                     bar, best_parent, best_child, reverse = gain + self.tolerance, parent, child, False
