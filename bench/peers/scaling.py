@@ -39,7 +39,8 @@ _SPARSE = """
 rng, codes = np.random.default_rng(1), np.empty((rows, source), np.int8, order="F")
 for column in codes.T:
     column[:] = rng.random(rows) < 0.01
-net, costs = learn(natbn.Dataset(codes, states={f"V{at + 1}": range(2) for at in range(source)}))
+variables = natbn.Dataset(codes[:1], states={f"V{at + 1}": range(2) for at in range(source)}).variables
+net, costs = learn(natbn.Dataset.from_codes(variables, codes))
 print(json.dumps([*costs, sum(16 * 2 ** len(net.parents(name)) for name in net.variables) / 1e6]))
 """
 SIZES = [(100, 10_000), (300, 10_000), (1_000, 10_000), (100, 100_000), (100, 1_000_000)]

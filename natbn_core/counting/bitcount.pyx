@@ -294,6 +294,25 @@ cdef void derive(const Counting* job, const double* pairs) noexcept nogil:
         stride *= job.sizes[member]
 
 
+cdef inline bint is_among(int column, const int* members, int n_members) noexcept nogil:
+    cdef int member
+    for member in range(n_members):
+        if members[member] == column:
+            return True
+    return False
+
+
+cdef void cross_members(const Counting* job) noexcept nogil:
+    """A cell lies wholly in one slot of each member, so those need no counting."""
+    cdef Py_ssize_t cell, rest
+    cdef int member
+    for cell in range(job.n_cells):
+        rest = cell
+        for member in reversed(range(job.n_members)):
+            job.joint[cell * job.n_slots + job.first_slot[member] + rest % job.sizes[member]] = job.counts[cell]
+            rest //= job.sizes[member]
+
+
 cdef int count_family(
     Records records, const int* members, int n_members, double* counts, double* joint, const uint8_t* known,
     bint derives, Scratch scratch,
@@ -316,12 +335,14 @@ cdef int count_family(
     if joint != NULL:
         # A column's first state is left to subtraction, which also overwrites what padding adds to slot 0.
         for column in range(records.n_columns):
-            if known != NULL and known[column]:
+            if known != NULL and known[column] or is_among(column, members, n_members):
                 continue
             for slot in range(records.first_slot[column] + 1, records.first_slot[column + 1]):
                 counted[job.n_counted] = slot
                 job.n_counted += 1
     count_spans(&job)
+    if joint != NULL:
+        cross_members(&job)
     if derives:
         derive(&job, records.pairs)
     for cell in range(job.n_cells if joint != NULL else 0):

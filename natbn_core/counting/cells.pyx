@@ -13,10 +13,12 @@ from natbn_core.counting.spreading cimport AHEAD, spread
 
 cdef extern from * nogil:
     int __builtin_ctzll(uint64_t)
+    void __builtin_prefetch(const void*)
 
 cdef enum:
     SCATTER_CYCLES = 3  # For each record.
     SORT_CYCLES = 10  # For each record, and one more for each 64 slots that it is then crossed with.
+    CACHED_BYTES = 1 << 22  # Of `rows`, beyond which waiting for memory makes that 1.75 times as much.
     MOST_SCATTERED = 1 << 20  # Cells of a full table.
     MOST_SPARSE = 32  # Its cells for each record, beyond which clearing it costs more than a radix sort.
 
@@ -160,6 +162,7 @@ cdef int list_counted(Cells* cells, Records records, Scratch scratch) except -1 
         head = heads[indices[at]]
         heads[indices[at]] = head + 1
         order[head] = at
+        __builtin_prefetch(order + head + AHEAD)
     cells.order, cells.starts = order, starts
     if records.weights != NULL:
         weigh_cells(cells, records)
@@ -270,7 +273,8 @@ cdef int list_crossed_cells(
 ) except -1 nogil:
     """As `list_cells`, and ready for `crossed_counts`."""
     cells[0] = Cells(members, n_members, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL)
-    if crossed_bit_cost(records, members, n_members) < SORT_CYCLES + records.n_groups:
+    cdef bint cached = records.n * records.line * ((records.n_groups + 7) // 8) < CACHED_BYTES
+    if crossed_bit_cost(records, members, n_members) < (SORT_CYCLES + records.n_groups) * (1 if cached else 1.75):
         return list_by_bits(cells, records, True, scratch)
     if not has_rows(records):
         with gil:
