@@ -142,7 +142,8 @@ cdef class Records:
             self.sizes[column] = size
             self.n_slots += size if size <= MOST_SLICED else 0
             self.first_slot[column + 1] = self.n_slots
-        self.n_groups, self.line = (self.n_slots + 63) // 64, 32 if self.n_slots <= 256 else 64
+        self.n_groups = (self.n_slots + 63) // 64
+        self.line = 16 if self.n_slots <= 128 else 32 if self.n_slots <= 256 else 64
         self.bits = <uint64_t*> self.large(8 * self.n_slots * self.words)
         self.total, self.whole = self.n, True
         if weights is not None:

@@ -64,7 +64,9 @@ cdef inline void add_run(
     cdef Py_ssize_t length
     while n:
         length = min(n, MOST_IN_NIBBLE)
-        if records.line == 32:
+        if records.line == 16:
+            add_nibbles(lines, 8, order, length, weight, first, tallies)
+        elif records.line == 32:
             add_nibbles(lines, 16, order, length, weight, first, tallies)
         else:
             add_nibbles(lines, 32, order, length, weight, first, tallies)
