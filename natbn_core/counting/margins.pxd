@@ -22,7 +22,7 @@ cdef struct Margin:
     int* buckets
     int* taken  # (margin's configuration): its bucket.
     uint64_t n_buckets
-    int shift  # From a hash to its bucket, or 0 if the key is the bucket.
+    int shift  # From a hash to its bucket.
 
 
 cdef bint has_margins(const Cells* cells, Records records) noexcept nogil

@@ -8,9 +8,6 @@ from natbn_core.counting.cells cimport Cells, member_states
 from natbn_core.counting.indexing cimport table_size
 from natbn_core.counting.records cimport Records
 
-cdef enum:
-    MOST_DIRECT = 32  # Buckets for each configuration, up to which every index gets its own and none collide.
-
 
 cdef bint has_margins(const Cells* cells, Records records) noexcept nogil:
     """Whether indices are exact, and a margin is not so sparse that counting the records again is cheaper."""
@@ -35,31 +32,26 @@ cdef int prepare_margins(
         size = records.sizes[cells.members[parent]]
         for at in range(n):
             indices[at] = indices[at] * size + margin.states[parent * n + at]
-    margin.n_buckets, margin.shift = <uint64_t> table_size(records, cells.members, n_parents), 0
-    if margin.n_buckets > <uint64_t> (MOST_DIRECT * n):
-        margin.n_buckets, margin.shift = 2, 63
-        while margin.n_buckets < <uint64_t> (8 * n):
-            margin.n_buckets, margin.shift = 2 * margin.n_buckets, margin.shift - 1
+    margin.n_buckets, margin.shift = 2, 63
+    while margin.n_buckets < <uint64_t> (8 * n):  # So sparse that few keys collide.
+        margin.n_buckets, margin.shift = 2 * margin.n_buckets, margin.shift - 1
     margin.buckets = <int*> scratch.zeros(margin.n_buckets + 2 * n + 1, sizeof(int))
     margin.merged = margin.buckets + margin.n_buckets
     margin.taken = margin.merged + n
     return 0
 
 
-cdef inline Py_ssize_t merge_configurations(
-    Margin margin, const int16_t* states, uint64_t stride, bint hashed
-) noexcept nogil:
+cdef inline Py_ssize_t merge_configurations(Margin margin, const int16_t* states, uint64_t stride) noexcept nogil:
     """Fill `merged`, and return the number of distinct ones. Only a collision takes a branch."""
     cdef Py_ssize_t at
     cdef uint64_t key, bucket
     cdef int n = 0, found
     for at in range(margin.cells.n_configurations):
-        bucket = key = margin.indices[at] - states[at] * stride
-        if hashed:
-            bucket = key * <uint64_t> 0x9e3779b97f4a7c15ULL >> margin.shift
-            margin.keys[n + 1] = margin.keys[0] = key  # So that an empty bucket matches.
-            while margin.keys[margin.buckets[bucket]] != key:
-                bucket = (bucket + 1) & (margin.n_buckets - 1)
+        key = margin.indices[at] - states[at] * stride
+        bucket = key * <uint64_t> 0x9e3779b97f4a7c15ULL >> margin.shift
+        margin.keys[n + 1] = margin.keys[0] = key  # So that an empty bucket matches.
+        while margin.keys[margin.buckets[bucket]] != key:
+            bucket = (bucket + 1) & (margin.n_buckets - 1)
         found, margin.taken[n] = margin.buckets[bucket], bucket
         n += found == 0
         found |= n & -(found == 0)
@@ -74,7 +66,7 @@ cdef void sum_out(Margin* margin, Records records, int parent) noexcept nogil:
     cdef const Cells* cells = margin.cells
     cdef uint64_t stride = <uint64_t> table_size(records, cells.members + parent + 1, cells.n_members - parent - 2)
     cdef const int16_t* states = margin.states + parent * cells.n_configurations
-    cdef Py_ssize_t n = merge_configurations(margin[0], states, stride, margin.shift != 0)
+    cdef Py_ssize_t n = merge_configurations(margin[0], states, stride)
     cdef Py_ssize_t n_levels = records.sizes[cells.members[cells.n_members - 1]], cell, level, row = -1
     margin.n = n
     memset(margin.counts, 0, n_levels * n * sizeof(double))

@@ -10,7 +10,7 @@ cdef extern from * nogil:
 
 cdef enum:
     BLOCK = 512  # Records to a cache line of bits.
-    MOST_PAIRED = 512  # Slots, whose counts with each other take 2 MB.
+    MOST_PAIRED = 512  # Slots, whose counts with each other take 2 MB. More are paired only in long tables.
     MOST_SLICED = 32  # A column of more states has no bitsets.
 
 
@@ -34,7 +34,7 @@ cdef class Records:
     cdef Py_ssize_t unit_words  # Up to here all shifts are 0.
     cdef int n_groups  # Of 64 slots.
     cdef uint8_t* rows  # (panel of 8·line slots, record, byte): bit g of byte j stands for the panel's slot g·line + j.
-    cdef int line  # 32 or 64.
+    cdef int line  # 16, 32 or 64.
 
     cdef double* pairs  # (slot, slot): their counts, filled a column at a time. NULL if there are too many slots.
     cdef int* paired  # (column): how far its rows of `pairs` are. It starts at 0.

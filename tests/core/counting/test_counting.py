@@ -131,7 +131,7 @@ def test_cells_on_each_side_of_every_counter(weights, score):
 
 
 @pytest.mark.parametrize("weights", ["none", "small"])
-@pytest.mark.parametrize("n_slots", [63, 64, 65, 255, 256, 257, 511, 512, 513, 1025])
+@pytest.mark.parametrize("n_slots", [63, 64, 65, 127, 128, 129, 255, 256, 257, 511, 512, 513, 1025])
 def test_sweeps_on_each_side_of_a_line_and_a_panel(n_slots, weights):
     sizes = [3, 7, 7, 7, *[8] * ((n_slots - 25) // 8), (n_slots - 25) % 8 + 1]
     dataset = table(1100, sizes, weights)
