@@ -1,5 +1,5 @@
 kernels = {
-  'common': ['cholesky', 'cpu', 'scratch'],
+  'common': ['cholesky', 'cpu', 'lazy', 'scratch'],
   'counting': [
     'bitcount', 'cells', 'indexing', 'margins', 'merging', 'records', 'spreading', 'summing', 'table_terms',
   ],
@@ -9,17 +9,23 @@ kernels = {
     'triangulation',
   ],
   'io': ['interning', 'scanner'],
-  'nat': ['fit', 'passes', 'places', 'screening', 'search', 'tree', 'values'],
+  'nat': ['exploring', 'fit', 'passes', 'places', 'polishing', 'screening', 'search', 'starts', 'tree', 'values'],
   'nml': ['dependence', 'normalisers', 'partition', 'regret'],
-  'prior': ['correlations', 'hierarchy', 'seen', 'trend'],
-  'search': ['climbing', 'moves'],
+  'prior': ['correlations', 'hierarchy', 'priors', 'seen', 'trend'],
+  'search': [
+    'climbing', 'cliques', 'guesses', 'moves', 'neighbours', 'operators', 'parents', 'reordering', 'rounds', 'rules',
+    'scorer', 'state',
+  ],
 }
 
 cc = meson.get_compiler('c')
 libm = cc.find_library('m', required: false)
 # Each lets a hot loop vectorise: the fitter's sums may be reordered, and the byte counters' loops may not be fused.
 reorder = ['-fassociative-math', '-fno-signed-zeros']
-flags = {'passes': reorder, 'places': reorder, 'spreading': cc.get_supported_arguments('-fno-loop-unroll-and-jam')}
+flags = {
+  'scratch': ['-DNATBN_SANITIZED=@0@'.format(get_option('b_sanitize').contains('address').to_int())],
+  'passes': reorder, 'places': reorder, 'spreading': cc.get_supported_arguments('-fno-loop-unroll-and-jam'),
+}
 
 foreach folder, names : kernels
   foreach kernel : names

@@ -16,7 +16,8 @@ from natbn.errors import NatbnError
 from natbn.files import replacing
 
 _OPTION = (
-    "(?:absent|arc_prior|bins|decimal|effort|encoding|ess|extra_arcs|forbidden|gates|header|local|max_parents|memory_limit"
+    "(?:absent|arc_prior|bins|decimal|effort|encoding|ess|extra_arcs|forbidden|gates|header|local|max_parents"
+    "|max_query_cells|memory_limit"
     "|method|missing|names|networks|precision|prior|queries|records|required|samples|score|search|seed|separator|skip"
     "|start|states|threads|tiers|time_limit|tolerance|unknown|weight_kind|weights)"
 )

@@ -43,6 +43,9 @@ def run(
     seed: options.Seed = 0,
     threads: options.Threads = None,
     max_parents: Annotated[int | None, _constraint("The most parents of a variable.", "N")] = None,
+    max_query_cells: Annotated[
+        int | None, _constraint("The most cells of a junction tree, so that queries are exact and quick.", "N")
+    ] = None,
     required: Annotated[list[str] | None, _constraint("An arc to keep. Repeatable.", "'A->B'")] = None,
     forbidden: Annotated[list[str] | None, _constraint("An arc to rule out. Repeatable.", "'A->B'")] = None,
     tiers: Annotated[
@@ -94,6 +97,7 @@ def run(
         prior=prior,
         arc_prior=arc_prior,
         max_parents=max_parents,
+        max_query_cells=max_query_cells,
         required=[_arc(text, dataset.names) for text in required or ()],
         forbidden=[_arc(text, dataset.names) for text in forbidden or ()],
         tiers=[options.items(tier) for tier in tiers] if tiers else None,

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from natbn.errors import DataError
 from natbn.model.variable import Variable
 from natbn_core.arrays import Codes, Floats, Ints
+from natbn_core.counting.merging import RowKeys
 from natbn_core.io.interning import Interner, number_objects
 
 LARGE = 2**28
@@ -209,11 +210,11 @@ def _merge(gatherers: list[Gatherer], repeats: Floats | None) -> Floats:
 
 def _merged(columns: list[Codes], repeats: Floats | None) -> tuple[list[Codes], Floats]:
     """The first of equal rows, and their counts. `repeats` has the counts of the leading rows, merged before."""
-    rows = np.ascontiguousarray(np.array(columns).T)
-    interner, positions, counts = Interner(), np.empty(len(rows), np.int32), np.ones(len(rows))
-    interner.add_rows(rows.view(np.uint8), positions)
-    distinct: NDArray[Any] = np.frombuffer(interner.joined(), rows.dtype).reshape(-1, len(columns))
+    rows, counts = np.array(columns), np.ones(len(columns[0]))
     if repeats is not None:
         counts[: len(repeats)] = repeats
-    merged = [narrowed(column, int(column.max()) + 1) for column in distinct.T]
-    return merged, np.bincount(positions, counts).astype(float, copy=False)
+    sizes = [highest + 1 for highest in rows.max(axis=1).tolist()]
+    keys = RowKeys(rows.T, [size + 1 for size in sizes], lowest=-1)
+    keys.pack(0, len(counts))
+    firsts, totals = keys.merge(counts, 0, 1)
+    return list(map(narrowed, rows.take(firsts, axis=1), sizes)), totals.copy()

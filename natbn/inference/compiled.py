@@ -36,6 +36,14 @@ class Compiled:
         )
 
     @cached_property
+    def elimination_order(self) -> list[int]:
+        """The one under which the network was held to `max_query_cells`, if it was."""
+        match self.model.info.get("learning"):
+            case {"elimination_order": list(names)}:
+                return [self.model.positions[name] for name in map(str, names) if name in self.model.positions]
+        return []
+
+    @cached_property
     def sampler(self) -> Sampler:
         """The forward sampler."""
         return Sampler(self.packed)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from math import inf
+from math import inf, prod
 from random import Random
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from natbn.data.dataset import Data, Dataset, as_dataset
 from natbn.data.records import is_complete, never_observed, weights_of
 from natbn.errors import TooLarge, check_choice, check_whole, listing
-from natbn.families.nats import MAX_PARAMETERS, NatSearch, check_nat_size, n_single_causals
+from natbn.families.nats import MAX_PARAMETERS, check_nat_size, n_single_causals
 from natbn.learning.binning.cuts import training_data
 from natbn.learning.families import nat_family, table_family
 from natbn.learning.missing.em import Em
@@ -23,10 +23,11 @@ from natbn.model.graph import Parents, ancestral_set, topological_order
 from natbn.model.model import Model
 from natbn.network import Network
 from natbn.parallel import Workers
-from natbn.scores.base import NatScore, Settings
-from natbn_core.nat.values import FamilyData
+from natbn.scores.base import MAX_SEARCHED_CELLS, NatScore, Settings
 
 LOCALS = ("auto", "table", "nat", "noisy-max")
+_TREE_WORK, _TREE_PATIENCE = 6e7, 4
+"""The values that the search for a tree may sweep, and the perturbations for each cause that may fail in a row."""
 _TOLERANCE = 1e-3  # Nats that a cycle of EM must gain.
 _SAMPLED_ROUNDS = 10
 
@@ -108,14 +109,15 @@ def fit_complete(
         sizes = [len(variables[parent]) for parent in own]
         if len(own) < 2 or (local == "auto" and given is not None):
             return table_family(score, own, child, variables)
-        as_table = score.table_total(own, child)[0] if local == "auto" else -inf
+        as_table = (
+            score.table(own, child).total if local == "auto" and prod(sizes) * n_levels <= MAX_SEARCHED_CELLS else -inf
+        )
         if as_table > -inf and n_single_causals(sizes, n_levels) > MAX_PARAMETERS / 10:
             return table_family(score, own, child, variables)
         check_nat_size(variables[child].name, sizes, n_levels)
-        aim = score.aim()._replace(only_dual=local == "noisy-max")
-        search = NatSearch(FamilyData.of_records(score.records, own, child), aim)
-        fitted = search.best(Random(f"{seed} {child}"))
-        if as_table >= score.learned_total(search, fitted):
+        search = score.tree_search(own, child, local == "noisy-max")
+        fitted = search.best(_TREE_WORK, _TREE_PATIENCE * len(own), Random(f"{seed} {child}").getrandbits(64))
+        if as_table >= score.nat_total(search, fitted):
             return table_family(score, own, child, variables)
         return nat_family(score.learned(search, fitted), own, child, variables)
 

@@ -15,7 +15,7 @@ from natbn.network import Network
 from natbn.parallel import Workers
 from natbn.scores import SCORES, Score
 from natbn.scores.base import NatScore, Parts, Settings, converged
-from natbn_core.nat.values import FamilyData, FittedNat
+from natbn_core.nat.values import FittedNat
 
 
 class NetworkScore(NamedTuple):
@@ -61,8 +61,8 @@ def given_nat(score: NatScore, model: Model, child: int) -> tuple[NatSearch, Fit
     """A network's own NAT, refitted to a score's records."""
     *sizes, n_levels = model.shape(child)
     check_nat_size(model.names[child], sizes, n_levels)
-    search = NatSearch(FamilyData.of_records(score.records, model.parents[child], child), score.aim())
-    return search, converged(search, search.aim, search.kernel.regraded(FittedNat.of_gates(*model.gates[child])))
+    search = score.tree_search(model.parents[child], child)
+    return search, converged(search, search.refitted(FittedNat.of_gates(*model.gates[child]), regraded=True))
 
 
 def score_model(score: Score, model: Model, workers: Workers) -> NetworkScore:

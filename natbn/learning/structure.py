@@ -16,7 +16,8 @@ from natbn.learning.parameters import LOCALS
 from natbn.learning.sampling import sampled_rows
 from natbn.learning.scoring import checked_settings
 from natbn.learning.search.constraints import Arcs, Constraints
-from natbn.learning.search.learner import SEARCHES, Learner
+from natbn.learning.search.courses import SEARCHES
+from natbn.learning.search.learner import Learner
 from natbn.model.model import Model
 from natbn.network import Network
 from natbn.parallel import Workers
@@ -41,6 +42,7 @@ def learn(
     prior: float | None = None,
     arc_prior: float | None = None,
     max_parents: int | None = None,
+    max_query_cells: int | None = None,
     required: Arcs = (),
     forbidden: Arcs = (),
     tiers: Iterable[Iterable[str]] | None = None,
@@ -54,7 +56,8 @@ def learn(
     """The best network of tables and NATs that the search finds for a table of records.
 
     `required`, `forbidden` and `start` hold (parent, child) pairs, and `start` may be a network. No arc leads
-    from a later one of `tiers` to an earlier one. `effort` scales the work that the order search may do.
+    from a later one of `tiers` to an earlier one. With `max_query_cells`, the network's `plan().cells` is at most that,
+    so that every query is exact. `effort` scales the work that the order search may do.
     `time_limit`, in seconds, returns the best network so far; without it, one `seed` gives one result at any
     number of `threads`.
     """
@@ -78,9 +81,12 @@ def learn(
             known = start.model.variables if isinstance(start, Network) else ()
             dataset = choose_bins(dataset, seed=seed, threads=threads, clock=clock, known=known)
         empty = () if is_complete(dataset) else never_observed(dataset)
-        constraints = Constraints(dataset.variables, required, forbidden, tiers, max_parents, start, empty)
+        constraints = Constraints(
+            dataset.variables, required, forbidden, tiers, max_parents, start, empty, max_query_cells
+        )
         learner = Learner(score, settings, local, search, constraints, effort, seed, workers, clock)
-        model = _learned(dataset, learner, None if time_limit is None else _sketch(dataset, learner))
+        sketch = None if time_limit is None else _sketch(dataset, learner)
+        model = learner.certified(_learned(dataset, learner, sketch))
     options = {"score": score, "local": local, "search": search, **settings._asdict(), "effort": effort, "seed": seed}
     model.info["learning"] = options | constraints.record | model.info["learning"]
     return Network.from_model(model)

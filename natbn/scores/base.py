@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from copy import copy
 from functools import cached_property
 from math import inf, log, prod
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from natbn.families.nats import Aim, NatSearch
-from natbn.families.priors import EvenPrior, Evidence
 from natbn.model.gates import Gates
 from natbn_core.arrays import Floats
 from natbn_core.counting.cells import frequencies
 from natbn_core.counting.records import Records
 from natbn_core.counting.table_terms import TableTerms
-from natbn_core.nat.values import FittedNat
+from natbn_core.nat.search import TreeSearch
+from natbn_core.nat.values import FamilyData, FittedNat
+from natbn_core.prior.priors import EvenPrior
 
 MAX_SEARCHED_CELLS = 2**23
 """A search adds no parent that would take a table past this size."""
@@ -49,8 +49,8 @@ class Score:
 
     has_prior: ClassVar[bool] = True
     """Whether `prior` enters the score. Otherwise it only smooths the parameters."""
-    doubt: ClassVar[float] = 4.0
-    """How many nats a screened estimate may fall short of the score that a full fit gives."""
+    guess_bias: ClassVar[float] = 0.0
+    """By how many nats a guess at a NAT's score may fall short, beyond the error of screening."""
 
     def __init__(self, records: Records, sizes: Sequence[int], settings: Settings) -> None:
         self.records, self.sizes, self.settings = records, sizes, settings
@@ -63,19 +63,12 @@ class Score:
         self._distinct = sorted(set(sizes))
         self._size_index = np.searchsorted(self._distinct, sizes)
         self.n_active = np.array(sizes) - 1.0
-        self._penalties: dict[tuple[int, int, int], float] = {}
+        self._penalties: dict[tuple[int, ...], float] = {}
         self._additions: dict[tuple[int, int, int], Floats] = {}
-        self._dependence: dict[int, Floats] = {}
 
     def prior_of_tables(self) -> EvenPrior:
         """What gives a table's data term."""
         return EvenPrior(TableTerms(self.records), self.prior)
-
-    def without_trends(self) -> Self:
-        """A twin whose tables have no trends, and so fewer parents."""
-        twin = copy(self)
-        twin.tables = self.tables.flat()
-        return twin
 
     def table_regret(self, n_rows: int, n_states: int) -> float:
         """What the likelihood of a table of this size loses, whatever the data."""
@@ -96,22 +89,21 @@ class Score:
     def table(self, parents: Sequence[int], child: int) -> Parts:
         """The score of a family as a table."""
         size = (prod([self.sizes[parent] for parent in parents]), self.sizes[child])
-        term = self.tables.evidence(parents, child).best
+        term = max(self.tables.evidence(parents, child))
         return Parts(
             term - self.table_regret(*size), self.table_prior(*size, len(parents)), self.graph_prior(len(parents))
         )
 
-    def table_total(self, parents: Sequence[int], child: int) -> tuple[float, Evidence | None]:
-        """A table's total score, which is −inf past the size that a search allows, and its evidence."""
-        penalty = self._penalty(prod([self.sizes[parent] for parent in parents]), self.sizes[child], len(parents))
-        if penalty == -inf:
-            return penalty, None
-        evidence = self.tables.evidence(parents, child)
-        return evidence.best + penalty, evidence
+    def table_penalty(self, n_rows: int, n_states: int, n_parents: int) -> float:
+        """The part of a table's score that follows from its size alone. It is −inf past what a search allows."""
+        if n_rows * n_states > MAX_SEARCHED_CELLS:
+            return -inf
+        local = self.table_prior(n_rows, n_states, n_parents) - self.table_regret(n_rows, n_states)
+        return local + self.graph_prior(n_parents)
 
-    def neighbours(self, parents: Sequence[int], child: int, own: Evidence | None = None) -> Floats:
-        """By column, `table_total` or a guess at it, with that column added or taken away; at `child`, unchanged."""
-        return self.tables.neighbours(parents, child, own) + self.penalties(parents, child)
+    def neighbours(self, parents: Sequence[int], child: int) -> Floats:
+        """By column, a table's score or a guess at it, with that column added or taken away; at `child`, unchanged."""
+        return self.tables.neighbours(parents, child) + self.penalties(parents, child)
 
     def penalties(self, parents: Sequence[int], child: int) -> Floats:
         """The part of `neighbours` that follows from sizes alone."""
@@ -131,21 +123,10 @@ class Score:
         """The kernel that gives, for exponent 0, plain maximised log-likelihoods."""
         return TableTerms(self.records)
 
-    def dependence(self, column: int) -> Floats:
-        """N times the mutual information of a column with each other."""
-        if column not in self._dependence:
-            terms = self.likelihoods.neighbours((), column, 0.0)
-            self._dependence[column] = terms - terms[column]
-        return self._dependence[column]
-
-    def _penalty(self, n_rows: int, n_states: int, n_parents: int) -> float:
-        key = (n_rows, n_states, n_parents)
-        if key not in self._penalties:
-            if n_rows * n_states > MAX_SEARCHED_CELLS:
-                return -inf
-            local = self.table_prior(n_rows, n_states, n_parents) - self.table_regret(n_rows, n_states)
-            self._penalties[key] = local + self.graph_prior(n_parents)
-        return self._penalties[key]
+    def _penalty(self, *size: int) -> float:
+        if size not in self._penalties:
+            self._penalties[size] = self.table_penalty(*size)
+        return self._penalties[size]
 
     def probabilities(self, parents: Sequence[int], child: int) -> Floats:
         """A family's fitted table."""
@@ -156,6 +137,9 @@ class Score:
 class NatScore(Score):
     """A score that weighs tables against NATs."""
 
+    rescores_nats: ClassVar[bool] = False
+    """Whether a search must ask `nat_total`, since that is not just a fit's merit plus `nat_penalty`."""
+
     @cached_property
     def single_causal_cost(self) -> float:
         """About what the evidence charges for a probability that a fair share of the records inform."""
@@ -165,17 +149,25 @@ class NatScore(Score):
         """What the search for a family's tree maximises, among NATs or only leaky noisy-MAX."""
         raise NotImplementedError
 
-    def nat_prior(self, cause_sizes: Sequence[int], n_levels: int, leak: bool = True) -> float:
-        """The local prior of a NAT of this size, before any choice of states."""
+    def nat_prior(self, n_rows: int, n_levels: int, n_causes: int, leak: bool = True) -> float:
+        """The local prior of a NAT with a row for each of so many active states, before any choice of states."""
         raise NotImplementedError
+
+    def nat_penalty(self, n_rows: int, n_levels: int, n_causes: int) -> float:
+        """The part of a leaky NAT's score that follows from its size alone."""
+        return self.nat_prior(n_rows, n_levels, n_causes) + self.graph_prior(n_causes)
+
+    def tree_search(self, parents: Sequence[int], child: int, only_dual: bool = False) -> NatSearch:
+        """The NATs of a family."""
+        return TreeSearch(FamilyData.of_records(self.records, parents, child), self.aim(only_dual))
 
     def nat(self, search: NatSearch, fitted: FittedNat, leak: bool = True) -> Parts:
         """The score of a fitted NAT, which has a leak or not."""
         *sizes, n_levels = search.data.sizes
-        local = self.nat_prior(sizes, n_levels, leak) + fitted.merit - fitted.evidence
+        local = self.nat_prior(sum(sizes) - len(sizes), n_levels, len(sizes), leak) + fitted.merit - fitted.evidence
         return Parts(fitted.evidence, local, self.graph_prior(len(sizes)))
 
-    def learned_total(self, search: NatSearch, fitted: FittedNat) -> float:
+    def nat_total(self, search: NatSearch, fitted: FittedNat) -> float:
         """The total score of the family that `learned` would give."""
         return self.nat(search, fitted).total
 
@@ -185,11 +177,10 @@ class NatScore(Score):
 
     def single_causals(self, search: NatSearch, fitted: FittedNat, *, leak: bool, nearest_twin: bool = False) -> Gates:
         """The fitted parameters of a given tree: the posterior mode."""
-        aim = search.aim if search.aim.laplace else search.aim._replace(prior=self.prior, leak_prior=self.prior)
-        return Gates(*converged(search, aim, fitted).gates(nearest_twin))
+        priors = {} if search.aim.laplace else {"prior": self.prior, "leak_prior": self.prior}
+        return Gates(*converged(search, fitted, **priors).gates(nearest_twin))
 
 
-def converged(search: NatSearch, aim: Aim, fitted: FittedNat) -> FittedNat:
-    """A NAT fitted far more closely than a search needs."""
-    search.kernel.retarget(aim._replace(tolerance=1e-9)._asdict())
-    return search.kernel.refitted(fitted)
+def converged(search: NatSearch, fitted: FittedNat, **changes: float) -> FittedNat:
+    """A NAT fitted far more closely than a search needs, perhaps with changes to the aim."""
+    return search.aiming(tolerance=1e-9, **changes).refitted(fitted)

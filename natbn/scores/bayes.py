@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from math import lgamma
 
 from natbn.families.nats import Aim
-from natbn.families.priors import LEAK_EXPONENT, EvenPrior, LearnedPrior
 from natbn.model.tree import log_count_nats
 from natbn.scores.base import NatScore
 from natbn_core.arrays import Floats
 from natbn_core.prior import hierarchy
+from natbn_core.prior.priors import EvenPrior, LearnedPrior
 
+_LEAK_EXPONENT = 0.5
+"""A NAT's leak is often near 0. A cause's single-causals have the exponent 1."""
 _CELL_COST = 0.0025
 """Cells that no record reaches cost no evidence. At 0.001, tables of ratings triple for 0.2% of the likelihood."""
 _PARENT_COST = 0.5
@@ -28,7 +29,7 @@ class Bayes(NatScore):
         return self.settings.prior is None
 
     def prior_of_tables(self) -> EvenPrior:
-        return LearnedPrior(self.records, self.sizes) if self._learns else super().prior_of_tables()
+        return LearnedPrior(self.likelihoods) if self._learns else super().prior_of_tables()
 
     def table_prior(self, n_rows: int, n_states: int, n_parents: int) -> float:
         cost = _CELL_COST * (n_rows - 1) * n_states + _PARENT_COST * n_parents + lgamma(n_parents + 1)
@@ -46,8 +47,8 @@ class Bayes(NatScore):
 
     def aim(self, only_dual: bool = False) -> Aim:
         if self._learns:
-            return Aim(leak_prior=LEAK_EXPONENT, grading=self.single_causal_cost, only_dual=only_dual)
+            return Aim(leak_prior=_LEAK_EXPONENT, grading=self.single_causal_cost, only_dual=only_dual)
         return Aim(prior=self.prior, leak_prior=self.prior, only_dual=only_dual)
 
-    def nat_prior(self, cause_sizes: Sequence[int], n_levels: int, leak: bool = True) -> float:
-        return -log_count_nats(len(cause_sizes) + leak) - _NAT_COST * self._learns
+    def nat_prior(self, n_rows: int, n_levels: int, n_causes: int, leak: bool = True) -> float:
+        return -log_count_nats(n_causes + leak) - _NAT_COST * self._learns

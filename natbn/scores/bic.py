@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from math import log
 
-from natbn.families.nats import Aim, n_single_causals
-from natbn.families.priors import EvenPrior
+from natbn.families.nats import Aim
 from natbn.model.tree import log_count_nats
 from natbn.scores.base import NatScore
+from natbn_core.prior.priors import EvenPrior
 
 
 class Described(NatScore):
@@ -21,9 +20,8 @@ class Described(NatScore):
     def table_prior(self, n_rows: int, n_states: int, n_parents: int) -> float:
         return -self.parameter_cost() * n_rows * (n_states - 1)
 
-    def nat_prior(self, cause_sizes: Sequence[int], n_levels: int, leak: bool = True) -> float:
-        size = n_single_causals(cause_sizes, n_levels, leak)
-        return -self.parameter_cost() * size - log_count_nats(len(cause_sizes) + leak)
+    def nat_prior(self, n_rows: int, n_levels: int, n_causes: int, leak: bool = True) -> float:
+        return -self.parameter_cost() * (n_rows + leak) * (n_levels - 1) - log_count_nats(n_causes + leak)
 
 
 class Bic(Described):

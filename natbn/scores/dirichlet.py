@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from natbn.families.priors import EvenPrior
 from natbn.scores.base import Score
 from natbn_core.arrays import Floats
 from natbn_core.counting.table_terms import TableTerms
+from natbn_core.prior.priors import EvenPrior
 
 
 class K2(Score):

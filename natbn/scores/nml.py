@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from natbn.families.priors import EvenPrior
 from natbn.scores.base import Score
 from natbn_core.arrays import Floats
 from natbn_core.counting.table_terms import TableTerms
 from natbn_core.nml.regret import log_regret
+from natbn_core.prior.priors import EvenPrior
 
 
 class _Nml(Score):

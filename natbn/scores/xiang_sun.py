@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from math import inf, lgamma, log
 
 import numpy as np
 
-from natbn.families.nats import Aim, NatSearch, n_single_causals
+from natbn.families.nats import Aim, NatSearch
 from natbn.model.gates import Gates
 from natbn.scores.base import Parts, converged
 from natbn.scores.bic import Described
@@ -21,7 +20,8 @@ class XiangSun(Described):
     single-causals come from the compression, and each of those is charged twice.
     """
 
-    doubt = 25.0  # Screening cannot foresee that a NAT will shed its leak, and with it half of its charge.
+    rescores_nats = True
+    guess_bias = 21.0  # Screening cannot foresee that a NAT will shed its leak, and with it half of its charge.
 
     def graph_prior(self, n_parents: int) -> float:
         return n_parents * log(self.settings.arc_prior or 0.5)
@@ -36,9 +36,9 @@ class XiangSun(Described):
             only_dual=only_dual,
         )
 
-    def nat_prior(self, cause_sizes: Sequence[int], n_levels: int, leak: bool = True) -> float:
-        compressed = n_single_causals(cause_sizes, n_levels, False) * leak
-        return super().nat_prior(cause_sizes, n_levels, leak) - self.parameter_cost() * compressed
+    def nat_prior(self, n_rows: int, n_levels: int, n_causes: int, leak: bool = True) -> float:
+        compressed = n_rows * (n_levels - 1) * leak
+        return super().nat_prior(n_rows, n_levels, n_causes, leak) - self.parameter_cost() * compressed
 
     def nat(self, search: NatSearch, fitted: FittedNat, leak: bool = True) -> Parts:
         *sizes, n_levels = search.data.sizes
@@ -46,7 +46,7 @@ class XiangSun(Described):
         counts = search.data.by_type(fitted.inactive)[:, gates.order]
         if leak or not counts[-1, 1:].any():
             # Equation 4.8 for all records, and then equation 4.1 in its place for those that gave the estimates.
-            likelihood = search.kernel.likelihood(FittedNat.of_gates(*gates))
+            likelihood = search.likelihood(FittedNat.of_gates(*gates))
             own = slice(-1, None) if leak else slice(len(gates.rows))
             for row, estimate in zip(counts[own].tolist(), np.log(gates.rows[own]).tolist(), strict=True):
                 likelihood += lgamma(n_levels * self.prior) - lgamma(n_levels * self.prior + sum(row))
@@ -54,9 +54,10 @@ class XiangSun(Described):
                     likelihood += lgamma(self.prior + count) - lgamma(self.prior) - count * logarithm
         else:
             likelihood = -inf
-        return Parts(likelihood, self.nat_prior(sizes, n_levels, leak), self.graph_prior(len(sizes)))
+        local = self.nat_prior(sum(sizes) - len(sizes), n_levels, len(sizes), leak)
+        return Parts(likelihood, local, self.graph_prior(len(sizes)))
 
-    def learned_total(self, search: NatSearch, fitted: FittedNat) -> float:
+    def nat_total(self, search: NatSearch, fitted: FittedNat) -> float:
         return self.nat(search, *self._compressed(search, fitted)).total
 
     def learned(self, search: NatSearch, fitted: FittedNat) -> Gates:
@@ -64,14 +65,13 @@ class XiangSun(Described):
         return self.single_causals(search, fitted, leak=leak)
 
     def single_causals(self, search: NatSearch, fitted: FittedNat, *, leak: bool, nearest_twin: bool = False) -> Gates:
-        return self._estimates(search, converged(search, search.aim, fitted) if leak else fitted, leak)
+        return self._estimates(search, converged(search, fitted) if leak else fitted, leak)
 
     def _compressed(self, search: NatSearch, fitted: FittedNat) -> tuple[FittedNat, bool]:
         """Lines 6 and 7 of Algorithm 3: a leak only if the effect was seen active with no active cause."""
         if search.data.by_type(fitted.inactive)[-1, 1:].any():
             return fitted, True
-        search.kernel.retarget(search.aim._replace(leak_on_top=True)._asdict())
-        return search.kernel.polished(fitted, 0), False
+        return search.aiming(leak_on_top=True).polished(fitted, 0), False
 
     def _estimates(self, search: NatSearch, fitted: FittedNat, leak: bool) -> Gates:
         gates = Gates(*fitted.gates(False, leak))

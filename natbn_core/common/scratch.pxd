@@ -1,10 +1,12 @@
 cimport cython
 
+from natbn_core.common.arena cimport Arena
+
 
 @cython.final
 cdef class Scratch:
-    cdef void** top  # Of a chain of blocks, as in an Arena.
-    cdef Py_ssize_t mark  # Their number.
+    cdef Arena arena
+    cdef Py_ssize_t mark  # The bytes taken so far.
 
     cdef void* take(self, Py_ssize_t count, size_t size) except NULL nogil
     cdef void* zeros(self, Py_ssize_t count, size_t size) except NULL nogil

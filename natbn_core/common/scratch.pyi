@@ -1,4 +1,5 @@
-from typing import final
+from typing import Self, final
 
 @final
-class Scratch: ...
+class Scratch:
+    def __new__(cls, reserve: int = 0) -> Self: ...

@@ -24,3 +24,23 @@ cdef inline void random_fractions(uint64_t key, double* out, size_t count) noexc
     for at in range(count):
         bits.whole = random_bits(key, at) >> 12 | 0x3ff0000000000000ULL
         out[at] = bits.real - 1
+
+
+cdef struct Random:  # A stream of draws.
+    uint64_t key, counter
+
+
+cdef inline double next_fraction(Random* random) noexcept nogil:
+    random.counter += 1
+    return random_fraction(random.key, random.counter)
+
+
+cdef inline int random_below(Random* random, int n) noexcept nogil:
+    return <int>(next_fraction(random) * n)
+
+
+cdef inline void shuffle(Random* random, int* items, int n) noexcept nogil:
+    cdef int at, other
+    for at in range(1, n):
+        other = random_below(random, at + 1)
+        items[at], items[other] = items[other], items[at]

@@ -3,20 +3,26 @@
 import numpy as np
 
 cimport cython
-from libc.stdint cimport int8_t, int16_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from natbn_core.common.scratch cimport Scratch
 from natbn_core.common.codes cimport code_t
+from natbn_core.common.hashing cimport HashTable, Slot, close_table, fill, find, find_next, open_table
 from natbn_core.common.loops cimport Words
 from natbn_core.counting.records cimport BLOCK, position_of
 
 cdef enum:
     CHUNK = 1024  # Rows at a time, so that their keys stay in the first-level cache.
+    FIRST_RECORDS = 1 << 14
+
+ctypedef fused position_t:
+    int8_t
+    int16_t
+    int32_t
 
 cdef struct Packing:
     const void* codes
-    bint wide
+    int item_size, lowest
     Py_ssize_t n_rows, n_columns, start, stop
     const int* word
     const int* shift
@@ -28,10 +34,10 @@ cdef extern from "dispatch.h" nogil:
     void pack_rows(Packing* job)
 
 
-cdef inline void pack_column(const code_t* codes, int shift, Words keys, Py_ssize_t n) noexcept nogil:
+cdef inline void pack_column(const position_t* codes, int lowest, int shift, Words keys, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
-        keys[i] |= <uint64_t> codes[i] << shift
+        keys[i] |= <uint64_t> (codes[i] - lowest) << shift
 
 
 cdef void pack_rows_body "pack_rows_body"(void* raw) noexcept nogil:
@@ -46,10 +52,12 @@ cdef void pack_rows_body "pack_rows_body"(void* raw) noexcept nogil:
             at = column * job.n_rows + start
             if job.shift[column] == 0:
                 memset(keys, 0, n * sizeof(uint64_t))
-            if job.wide:
-                pack_column(<const int16_t*> job.codes + at, job.shift[column], keys, n)
+            if job.item_size == 1:
+                pack_column(<const int8_t*> job.codes + at, job.lowest, job.shift[column], keys, n)
+            elif job.item_size == 2:
+                pack_column(<const int16_t*> job.codes + at, job.lowest, job.shift[column], keys, n)
             else:
-                pack_column(<const int8_t*> job.codes + at, job.shift[column], keys, n)
+                pack_column(<const int32_t*> job.codes + at, job.lowest, job.shift[column], keys, n)
         for i in range(n):
             mixed[i] = 0
         for word in range(job.word[job.n_columns - 1] + 1):
@@ -63,7 +71,10 @@ cdef void pack_rows_body "pack_rows_body"(void* raw) noexcept nogil:
 
 @cython.final
 cdef class RowKeys:
-    """Each row as a few exact words and a hash. Threads may `pack` spans, and then `merge` parts, at once."""
+    """Each row as a few exact words and a hash. Threads may `pack` spans, and then `merge` parts, at once.
+
+    A column has `sizes` different codes, from `lowest` on.
+    """
 
     cdef object codes
     cdef Packing job
@@ -71,9 +82,9 @@ cdef class RowKeys:
     cdef uint64_t[:, ::1] keys
     cdef uint32_t[::1] hashes
 
-    def __cinit__(self, codes not None, sizes not None):
-        if codes.dtype not in (np.int8, np.int16) or not codes.flags.f_contiguous:
-            raise ValueError("codes must be int8 or int16, column by column")
+    def __cinit__(self, codes not None, sizes not None, int lowest=0):
+        if codes.dtype not in (np.int8, np.int16, np.int32) or not codes.flags.f_contiguous:
+            raise ValueError("codes must be int8, int16 or int32, column by column")
         if codes.shape[1:] != (len(sizes),) or not codes.size or len(codes) >= 2 ** 31:
             raise ValueError("codes must have rows, and a column for each size")
         places, used = [], 0
@@ -88,7 +99,7 @@ cdef class RowKeys:
         self.keys = np.empty(((used + 63) // 64, len(codes)), np.uint64)
         self.hashes = np.empty(len(codes), np.uint32)
         self.job = Packing(
-            <const void*> <size_t> codes.ctypes.data, codes.itemsize == 2, len(codes), len(sizes), 0, 0,
+            <const void*> <size_t> codes.ctypes.data, codes.itemsize, lowest, len(codes), len(sizes), 0, 0,
             &self.word[0], &self.shift[0], &self.keys[0, 0], &self.hashes[0],
         )
 
@@ -110,42 +121,47 @@ cdef class RowKeys:
         """The first row and the total weight of each distinct record in one of 2^k parts. Weight 0 drops a row."""
         if weights is not None and weights.shape[0] != self.job.n_rows:
             raise ValueError("there must be a weight for each row")
-        cdef Scratch scratch = Scratch()
         cdef const uint32_t* hashes = self.job.hashes
-        cdef Py_ssize_t n = 0, n_distinct = 0, chunk, row, i, slot
-        cdef int rows[CHUNK]
-        cdef int bits = 1
+        cdef Py_ssize_t n = 0, row
         with nogil:
             for row in range(self.job.n_rows):
                 n += hashes[row] & (n_parts - 1) == part
-        while <Py_ssize_t> 1 << bits < n + n // 4 + 1:
-            bits += 1
-        firsts, totals = np.empty(n, np.intc), np.empty(n)
+        firsts, totals = np.empty(n + 1, np.intc), np.empty(n + 1)
         cdef int[::1] first = firsts
         cdef double[::1] total = totals
-        cdef int* table
+        cdef const double* given = NULL if weights is None else &weights[0]
+        cdef HashTable table = HashTable(NULL, 0, 0)
+        try:
+            with nogil:
+                open_table(&table, min(n, <Py_ssize_t> FIRST_RECORDS))
+                self.add_up(&table, given, part, n_parts, &first[0], &total[0])
+            return firsts[:table.count], totals[:table.count]
+        finally:
+            close_table(&table)
+
+    cdef int add_up(
+        self, HashTable* table, const double* weights, uint32_t part, uint32_t n_parts, int* first, double* total
+    ) except -1 nogil:
+        cdef const uint32_t* hashes = self.job.hashes
+        cdef int rows[CHUNK]
+        cdef Py_ssize_t chunk, n, row
         cdef double weight
-        with nogil:
-            table = <int*> scratch.zeros(<Py_ssize_t> 1 << bits, sizeof(int))
-            for chunk in range((self.job.n_rows + CHUNK - 1) // CHUNK):
-                n = 0
-                for row in range(chunk * CHUNK, min((chunk + 1) * CHUNK, self.job.n_rows)):
-                    rows[n] = row
-                    n += hashes[row] & (n_parts - 1) == part
-                for i in range(n):
-                    row = rows[i]
-                    weight = 1 if weights is None else weights[row]
-                    if weight == 0:
-                        continue
-                    slot = hashes[row] >> (32 - bits)
-                    while table[slot] and not self.same(first[table[slot] - 1], row):
-                        slot = (slot + 1) & ((<Py_ssize_t> 1 << bits) - 1)
-                    if not table[slot]:
-                        first[n_distinct], total[n_distinct] = row, 0
-                        n_distinct += 1
-                        table[slot] = n_distinct
-                    total[table[slot] - 1] += weight
-        return firsts[:n_distinct], totals[:n_distinct]
+        cdef Slot* slot
+        for chunk in range((self.job.n_rows + CHUNK - 1) // CHUNK):
+            n = 0
+            for row in range(chunk * CHUNK, min((chunk + 1) * CHUNK, self.job.n_rows)):
+                rows[n] = row
+                n += hashes[row] & (n_parts - 1) == part
+            for row in rows[:n]:
+                weight, slot = 1 if weights == NULL else weights[row], find(table, hashes[row])
+                while slot.value and not self.same(first[slot.value - 1], row):
+                    slot = find_next(table, slot)
+                if slot.value:
+                    total[slot.value - 1] += weight
+                elif weight:
+                    first[table.count], total[table.count] = row, weight
+                    fill(table, slot, hashes[row], table.count + 1)
+        return 0
 
 
 def split_weights(const int[::1] rows not None, const double[::1] totals not None):

@@ -12,6 +12,7 @@ cdef struct Problem:  # Some variables to sum out of the product of some familie
     int* queue  # An order to try first, for some hidden variables, as vertices.
     int n_queued, n_hidden, n_children, n_joint
     const int* states  # By variable. Unless NULL, NATs are cut for their effects' states, and may be aligned.
+    bint every_grain  # Whether each way to cut the NATs is tried, whatever the effort.
     int variant  # Unless it is 0, the search runs other trials than its usual ones.
     bint forward  # Whether to eliminate children before their parents, and search no further.
     bint gate_variables  # Whether NATs may be cut.

@@ -219,6 +219,8 @@ cdef int run_trials(const Problem* problem, Factoring* best, Arena* arena, Arena
             bound = best.cells if try_queue(queued, bound, best, arena) else bound
         if number == 0 and aligns and best.cells > min(ALIGN_FROM * work, problem.limit):
             bound = best.cells if try_aligned(problem, bound, best, arena, scratch) else bound
+        if problem.every_grain and number + 1 < n_kinds:
+            continue
         worth = min(best.cells, problem.limit)
         if number >= 3 * n_kinds and best.cells > NEAR_MISS * problem.limit:
             worth *= NEAR_MISS * problem.limit / best.cells

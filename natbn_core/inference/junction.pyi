@@ -21,6 +21,7 @@ class JunctionTree:
         order: Sequence[int] = (),
         forward: bool = False,
         variant: int = 0,
+        every_grain: bool = False,
     ) -> Self: ...
     @property
     def built(self) -> bool: ...

@@ -36,7 +36,7 @@ cdef class JunctionTree:
     The `intervened` variables are observed and lose their families. Past `limit` cells, only the cost is known.
     So it is with an `effort` of 0, which asks for a quick estimate. A tree planned for the states of some `effects`
     of NATs is smaller, and serves those states alone. An `order` of elimination is tried beside the search's own, and
-    each `variant` searches among other orders.
+    each `variant` searches among other orders. With `every_grain`, NATs are cut in each way, whatever the effort.
 
     With `split`, buckets are split until the tree fits the limit (Dechter and Rish, "Mini-Buckets"). It then serves
     only for bounds, or as a `Proposal`. One that goes `forward` draws parents before their children.
@@ -44,7 +44,7 @@ cdef class JunctionTree:
 
     def __cinit__(self, Packed packed not None, targets, observed, intervened, double limit, double effort,
                   joint=(), bint gate_variables=True, effects=None, bint split=False, order=(),
-                  bint forward=False, unsigned short variant=0):
+                  bint forward=False, unsigned short variant=0, bint every_grain=False):
         cdef const Net* net = &packed.net
         cdef Problem* problem = &self.problem
         cdef Arena scratch = Arena(NULL, NULL, 0, 0)
@@ -61,7 +61,7 @@ cdef class JunctionTree:
                 raise ValueError("an effect is not observed, or its state is out of range")
             self.effects[variable] = state
         problem.net, problem.limit, problem.effort = net, min(limit, 2.0**31 - 1), effort
-        problem.forward, problem.variant = forward, variant
+        problem.forward, problem.variant, problem.every_grain = forward, variant, every_grain
         problem.bound = problem.limit / FIRST_SHARE if split else 0
         problem.gate_variables, problem.joint = gate_variables, take_ints(&self.arena, len(joint), 0)
         for variable in dict.fromkeys(joint):

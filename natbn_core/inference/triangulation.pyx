@@ -9,6 +9,7 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from natbn_core.common.arena cimport Arena, release, take, take_ints
+from natbn_core.common.hashing cimport HashTable, close_table, fill, find, open_table
 from natbn_core.common.splitmix cimport random_fraction
 
 
@@ -26,19 +27,11 @@ cdef struct Vertex:
 cdef struct Graph:
     Arena arena
     Vertex* vertices
-    uint64_t* edges  # A hash set of 2^edge_bits places.
-    int edge_bits
-    size_t n_edges, work
+    HashTable edges
+    size_t work
     int* heap
     int* stale
     int n_heap, n_stale, number
-
-
-cdef inline uint64_t* edge_place(const Graph* graph, uint64_t key) noexcept nogil:
-    cdef size_t at = (key * 0x9E3779B97F4A7C15ULL) >> (64 - graph.edge_bits)
-    while graph.edges[at] != key and graph.edges[at] != 0:
-        at = (at + 1) & ((<size_t>1 << graph.edge_bits) - 1)
-    return &graph.edges[at]
 
 
 cdef inline uint64_t edge_key(int a, int b) noexcept nogil:
@@ -47,18 +40,7 @@ cdef inline uint64_t edge_key(int a, int b) noexcept nogil:
 
 cdef inline bint joined(Graph* graph, int a, int b) noexcept nogil:
     graph.work += 1
-    return edge_place(graph, edge_key(a, b))[0] != 0
-
-
-cdef int resize_edges(Graph* graph, int bits) except -1 nogil:
-    cdef uint64_t* old = graph.edges
-    cdef size_t at, places = 0 if old == NULL else <size_t>1 << graph.edge_bits
-    graph.edges, graph.edge_bits = <uint64_t*>take(&graph.arena, <size_t>1 << bits, sizeof(uint64_t)), bits
-    memset(graph.edges, 0, sizeof(uint64_t) << bits)
-    for at in range(places):
-        if old[at]:
-            edge_place(graph, old[at])[0] = old[at]
-    return 0
+    return find(&graph.edges, edge_key(a, b)).value != 0
 
 
 cdef inline void touch(Graph* graph, int vertex) noexcept nogil:
@@ -104,11 +86,7 @@ cdef int join(Graph* graph, int a, int b) except -1 nogil:
             touch(graph, common)
     attach(graph, a, b, shared)
     attach(graph, b, a, shared)
-    graph.n_edges += 1
-    if graph.n_edges << 2 >> graph.edge_bits:
-        resize_edges(graph, graph.edge_bits + 2)
-    edge_place(graph, edge_key(a, b))[0] = edge_key(a, b)
-    return 0
+    return fill(&graph.edges, find(&graph.edges, edge_key(a, b)), edge_key(a, b), True)
 
 
 cdef int join_all(Graph* graph, const int* vertices, int count) except -1 nogil:
@@ -175,7 +153,7 @@ cdef int fill_graph(Graph* graph, const Scopes* scopes) except -1 nogil:
     cdef double bits
     graph.vertices = <Vertex*>take(&graph.arena, n, sizeof(Vertex))
     graph.heap, graph.stale = take_ints(&graph.arena, n, 0), take_ints(&graph.arena, n, 0)
-    resize_edges(graph, 4 + <int>log2(n + 1))
+    open_table(&graph.edges, 4 * n)
     for at in range(n):
         size, bits = scopes.sizes[at], log2(scopes.sizes[at])
         graph.vertices[at] = Vertex(
@@ -226,5 +204,6 @@ cdef int find_order(const Scopes* scopes, int number, double bound, int* order, 
                 rescore(&graph, scopes.queue[turn])
     finally:
         release(&graph.arena)
+        close_table(&graph.edges)
     trial.work = graph.work
     return 0

@@ -10,7 +10,7 @@ from libc.string cimport memcpy
 from natbn_core.common.cholesky cimport eliminate, stride_of, substitute
 from natbn_core.common.scratch cimport Scratch
 from natbn_core.common.loops cimport inline_lgamma
-from natbn_core.nat.tree cimport ABSENT, LEAST_GRADED, Groups, Nat, interpolate, n_rows, n_states
+from natbn_core.nat.tree cimport ABSENT, LEAST_GRADED, Groups, Nat, interpolate, keeps_order, n_rows, n_states
 from natbn_core.nat.passes cimport Passes, evaluate, new_passes
 
 cdef enum:
@@ -176,17 +176,13 @@ cdef double inactive_cost(const Aim* aim, int size, int state, bint graded) noex
 cdef double choice_cost(const Aim* aim, const Nat* nat) noexcept nogil:
     """The code length of the inactive states and of the effect's order, which is one with its reverse."""
     cdef int levels = nat.layout.n_levels, cause, level
-    cdef bint rising = True, falling = True
     cdef double cost = 0, orders = 1
     for cause in range(nat.layout.n_causes):
         if nat.above[cause] != ABSENT:
             cost += inactive_cost(aim, n_states(&nat.layout, cause), nat.inactive[cause], nat.graded[cause])
     if not aim.listed_share or levels < 3:
         return cost
-    for level in range(levels):
-        rising &= nat.order[level] == level
-        falling &= nat.order[level] == levels - 1 - level
-    if rising or falling:
+    if keeps_order(nat):
         return cost - log(aim.listed_share)
     for level in range(3, min(levels, 170) + 1):
         orders *= level

@@ -11,7 +11,7 @@ cdef struct Passes:
     const Nat* nat
     int n_cuts, n_nodes, n_active
     Py_ssize_t panel_width
-    double work  # So far, in about processor cycles. Budgets count this, not time, so that results repeat.
+    double work  # In values swept, since a meter last took it.
     int* nodes  # Top down.
     int* active_rows  # (active row): its row in the NAT. A graded cause has only its outer two.
     int* first_active  # (leaf): its first active row.
@@ -35,9 +35,3 @@ cdef struct Passes:
 cdef Passes* new_passes(const Groups* groups, Scratch scratch) except NULL nogil
 cdef void evaluate(Passes* passes, const Nat* nat, bint derivatives) noexcept nogil
 cdef void load(Passes* passes, const Nat* nat) noexcept nogil
-
-
-cdef inline double evaluation_work(const Passes* p, int n_active) noexcept nogil:
-    cdef double size = n_active * p.n_cuts
-    cdef double solving = size * size * (4 + size / 30)
-    return 2000 + solving + p.groups.n * p.n_cuts * (10 + 4 * n_active + 0.1 * n_active * n_active)

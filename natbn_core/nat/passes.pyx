@@ -221,7 +221,7 @@ cdef void sum_derivatives_body "sum_derivatives_body"(void* raw) noexcept nogil:
 cdef void evaluate(Passes* p, const Nat* nat, bint derivatives) noexcept nogil:
     """The log-likelihood and, if asked, its gradient and the Fisher information in the tails."""
     load(p, nat)
-    p.work += evaluation_work(p, p.n_active)
+    p.work += <double> p.n_active * p.n_cuts * (p.groups.n + p.n_active * p.n_cuts)
     if derivatives:
         sum_derivatives(p)
     else:

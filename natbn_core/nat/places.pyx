@@ -41,7 +41,7 @@ cdef void begin(Survey* survey, const Aim* aim, const Nat* nat) noexcept nogil:
     cdef Passes* p = survey.passes
     cdef int rank, node, kind
     load(p, nat)
-    p.work += 2000 + p.groups.n * p.n_cuts * 4 * p.n_nodes
+    p.work += p.groups.n * p.n_cuts * p.n_nodes
     survey.n_spots = 0
     for rank in range(p.n_nodes):
         node = p.nodes[rank]

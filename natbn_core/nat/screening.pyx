@@ -5,6 +5,7 @@ A test of the residuals alone misses a cause that acts deep in the tree, or both
 
 import numpy as np
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int16_t
 from libc.string cimport memset
 
@@ -17,7 +18,7 @@ from natbn_core.nat.places cimport (
     PRECISION, TAIL, Place, Survey, begin, cut_row, fill_panel, list_places, new_places, new_survey,
 )
 from natbn_core.nat.steps cimport panel_row
-from natbn_core.nat.values cimport FittedNat, adopt, group_cells
+from natbn_core.nat.values cimport FittedNat, group_cells
 from natbn_core.counting.records cimport Records
 from natbn_core.common.scratch cimport Scratch
 
@@ -120,7 +121,7 @@ cdef int start_crossing(Crossing* job, Survey* survey, Records records, Scratch 
     job.residuals = job.counts + job.width
     job.sums = job.residuals + <Py_ssize_t> cuts * BATCH * job.width
     job.totals = <double*> scratch.zeros(job.width, sizeof(double))
-    survey.passes.work += survey.passes.groups.n * job.width * (2 + cuts * job.sums_rows / 16.0)
+    survey.passes.work += <double> survey.passes.groups.n * cuts * survey.n_spots * (job.width // LANES)
     return 0
 
 
@@ -170,43 +171,45 @@ cdef void unpack(const Crossing* job, int first_crossed, int size) noexcept nogi
                 scores[0] -= scores[state]
 
 
-def cause_gains(
-    Records records not None, parents not None, int child, FittedNat fitted not None, Aim aim,
-    const int[::1] inactive not None,
-):
-    """By column, about the log-likelihood that it would add as one more cause; and the cycles that this took.
+cdef double screen_causes(
+    Records records, const int* members, const Nat* nat, const Aim* aim, double* gains, Scratch scratch
+) except -1 nogil:
+    """By column, about the log-likelihood that it would add as one more cause. Returns the work beyond counting.
 
-    Columns have the given `inactive` states, unless the aim is to learn those. One without bitsets gets −inf.
+    Its first state is inactive, unless the aim is to learn that. A column without bitsets gets −inf.
     """
-    cdef Scratch scratch = Scratch()
-    cdef int* members = records.members(parents, child, scratch)
-    cdef int n_members = len(parents) + 1, widest = 1, first_crossed = 0, column, size, at
-    if fitted.nat.layout.n_causes != n_members - 1 or records.sizes[child] < 2 or len(inactive) != records.n_columns:
-        raise ValueError("the NAT and the inactive states must suit the records")
+    cdef Py_ssize_t mark = scratch.mark
+    cdef int widest = 1, first_crossed = 0, column, size, at
     cdef Cells cells
     cdef Groups groups
-    with nogil:
-        list_crossed_cells(&cells, records, members, n_members, scratch)
-        group_cells(&groups, &cells, records, scratch)
-    cdef Nat* nat = adopt(fitted, &groups.layout, -1, scratch)
-    cdef Survey* survey
-    cdef Place* places
     cdef Crossing job
-    result = np.full(records.n_columns, -np.inf)
-    cdef double[::1] gains = result
-    with nogil:
-        for column in range(records.n_columns):
-            widest = max(widest, records.first_slot[column + 1] - records.first_slot[column])
-        survey = new_survey(new_passes(&groups, scratch), widest, scratch)
-        places = new_places(survey, scratch)
-        begin(survey, &aim, nat)
-        start_crossing(&job, survey, records, scratch)
-        cross(&job, &cells, records, scratch)
-        for column in range(records.n_columns):
-            size = records.first_slot[column + 1] - records.first_slot[column]
-            if size > 1:
-                unpack(&job, first_crossed, size)
-                for at in range(list_places(survey, &aim, size, inactive[column], places)):
-                    gains[column] = max(gains[column], places[at].guess)
-                first_crossed += size - 1
-    return result, survey.passes.work + 40.0 * job.n_crossed * survey.n_spots * survey.passes.n_cuts
+    list_crossed_cells(&cells, records, members, nat.layout.n_causes + 1, scratch)
+    group_cells(&groups, &cells, records, scratch)
+    for column in range(records.n_columns):
+        widest = max(widest, records.first_slot[column + 1] - records.first_slot[column])
+    cdef Survey* survey = new_survey(new_passes(&groups, scratch), widest, scratch)
+    cdef Place* places = new_places(survey, scratch)
+    begin(survey, aim, nat)
+    start_crossing(&job, survey, records, scratch)
+    cross(&job, &cells, records, scratch)
+    for column in range(records.n_columns):
+        size, gains[column] = records.first_slot[column + 1] - records.first_slot[column], -INFINITY
+        if size > 1:
+            unpack(&job, first_crossed, size)
+            for at in range(list_places(survey, aim, size, 0, places)):
+                gains[column] = max(gains[column], places[at].guess)
+            first_crossed += size - 1
+    cdef double work = survey.passes.work
+    scratch.release(mark)
+    return work
+
+
+def cause_gains(Records records not None, parents not None, int child, FittedNat fitted not None, Aim aim):
+    """`screen_causes` for a NAT of these parents."""
+    cdef Scratch scratch = Scratch()
+    cdef int* members = records.members(parents, child, scratch)
+    if fitted.sizes != [records.sizes[column] for column in (*parents, child)] or records.sizes[child] < 2:
+        raise ValueError("the NAT does not suit the records")
+    cdef double[::1] gains = np.empty(records.n_columns)
+    screen_causes(records, members, fitted.nat, &aim, &gains[0], scratch)
+    return gains.base

@@ -43,11 +43,14 @@ cdef struct Nat:
 
 cdef Nat* new_nat(const Layout* layout, Scratch scratch) except NULL nogil
 cdef void copy_nat(Nat* target, const Nat* source) noexcept nogil
-cdef void transplant(Nat* target, const Nat* source, int* numbers) noexcept nogil
+cdef Nat* clone(const Nat* nat, Scratch scratch) except NULL nogil
+cdef Nat* carry(const Nat* nat, const Layout* layout, int dropped, Scratch scratch) except NULL nogil
 cdef void graft(Nat* nat, int branch, int sibling, int kind) noexcept nogil
 cdef int prune(Nat* nat, int branch) noexcept nogil
 cdef int top_down(const Nat* nat, int* nodes) noexcept nogil
 cdef int gate_top(const Nat* nat, int node, int kind) noexcept nogil
+cdef bint keeps_order(const Nat* nat) noexcept nogil
+cdef bint is_listed(const Nat* nat) noexcept nogil
 cdef void mirror(Nat* nat) noexcept nogil
 cdef void interpolate(Nat* nat) noexcept nogil
 
@@ -58,6 +61,11 @@ cdef inline int n_nodes(const Layout* layout) noexcept nogil:
 
 cdef inline int n_rows(const Layout* layout) noexcept nogil:
     return layout.first_row[layout.n_causes + 1]
+
+
+cdef inline int n_parameters(const Layout* layout) noexcept nogil:
+    """With a leak, and with no cause graded."""
+    return (n_rows(layout) - layout.n_causes) * (layout.n_levels - 1)
 
 
 cdef inline int n_states(const Layout* layout, int leaf) noexcept nogil:

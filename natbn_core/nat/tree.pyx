@@ -36,6 +36,31 @@ cdef void copy_nat(Nat* target, const Nat* source) noexcept nogil:
     memcpy(target.rows, source.rows, source.size)
 
 
+cdef Nat* clone(const Nat* nat, Scratch scratch) except NULL nogil:
+    """A copy that outlives the original and its layout."""
+    cdef size_t n_bytes = (nat.layout.n_causes + 2) * sizeof(int)
+    cdef Layout layout = nat.layout
+    layout.first_row = <const int*> memcpy(scratch.take(1, n_bytes), layout.first_row, n_bytes)
+    cdef Nat* copy = new_nat(&layout, scratch)
+    copy_nat(copy, nat)
+    return copy
+
+
+cdef Nat* carry(const Nat* nat, const Layout* layout, int dropped, Scratch scratch) except NULL nogil:
+    """A copy in a layout that has the same causes, less `dropped` unless that is -1, and perhaps more after them."""
+    cdef Nat* source = clone(nat, scratch)
+    cdef Nat* target = new_nat(layout, scratch)
+    cdef int* numbers = <int*> scratch.take(n_nodes(&nat.layout), sizeof(int))
+    cdef int cause
+    for cause in range(nat.layout.n_causes):
+        numbers[cause] = cause - (0 <= dropped < cause)
+    numbers[nat.layout.n_causes] = layout.n_causes
+    if dropped >= 0:
+        prune(source, dropped)
+    transplant(target, source, numbers)
+    return target
+
+
 cdef void transplant(Nat* target, const Nat* source, int* numbers) noexcept nogil:
     """Copy into a new NAT of another layout, where each leaf in the source's tree has the number `numbers[leaf]`.
 
@@ -108,6 +133,25 @@ cdef int gate_top(const Nat* nat, int node, int kind) noexcept nogil:
     while node != nat.root and nat.kinds[nat.above[node]] == kind:
         node = nat.above[node]
     return node
+
+
+cdef bint keeps_order(const Nat* nat) noexcept nogil:
+    """Whether the effect's levels are as listed, or the reverse."""
+    cdef int levels = nat.layout.n_levels, level
+    cdef bint rising = True, falling = True
+    for level in range(levels):
+        rising &= nat.order[level] == level
+        falling &= nat.order[level] == levels - 1 - level
+    return rising or falling
+
+
+cdef bint is_listed(const Nat* nat) noexcept nogil:
+    """Whether it keeps the order, and each cause that is not graded is inactive in its first state."""
+    cdef int cause
+    for cause in range(nat.layout.n_causes):
+        if nat.inactive[cause] and not nat.graded[cause]:
+            return False
+    return keeps_order(nat)
 
 
 cdef void mirror(Nat* nat) noexcept nogil:

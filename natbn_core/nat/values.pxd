@@ -2,7 +2,7 @@ cimport cython
 
 from natbn_core.common.scratch cimport Scratch
 from natbn_core.counting.cells cimport Cells
-from natbn_core.nat.tree cimport Groups, Layout, Nat
+from natbn_core.nat.tree cimport Groups, Nat
 from natbn_core.counting.records cimport Records
 
 
@@ -20,4 +20,3 @@ cdef class FittedNat:
 
 cdef int group_cells(Groups* groups, const Cells* cells, Records records, Scratch scratch) except -1 nogil
 cdef FittedNat keep(const Nat* nat)
-cdef Nat* adopt(FittedNat fitted, const Layout* layout, int dropped, Scratch scratch) except NULL

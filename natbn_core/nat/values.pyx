@@ -10,8 +10,7 @@ from natbn_core.common.scratch cimport Scratch
 from natbn_core.counting.cells cimport Cells, list_cells, member_states
 from natbn_core.nat.tree cimport (
     ABSENT, DIRECT, ROOT, WIDTH, Groups, Layout, Nat,
-    can_grade, copy_nat, first_active, is_leaf, leak_is_on_top, mirror, n_nodes, n_rows, n_states, new_nat, prune,
-    row_of, top_down, transplant,
+    can_grade, clone, first_active, is_leaf, mirror, n_nodes, n_rows, n_states, new_nat, prune, row_of, top_down,
 )
 from natbn_core.counting.records cimport Records
 
@@ -110,8 +109,7 @@ cdef class FamilyData:
     @property
     def sizes(self):
         """The number of states of each cause, and then of the effect."""
-        cdef const Layout* layout = &self.groups.layout
-        return [*[n_states(layout, cause) for cause in range(layout.n_causes)], layout.n_levels]
+        return sizes_of(&self.groups.layout)
 
     def arrays(self):
         """Copies of the arguments of `of_arrays` but the last, perhaps with more configurations of weight 0."""
@@ -143,22 +141,6 @@ cdef class FamilyData:
                     counts[row, state] += groups.counts[state * groups.n + at]
         return table
 
-    def margins(self):
-        """The weights by row of a NAT and state of the effect: a cause's in each state, and last all of them."""
-        cdef const Groups* groups = &self.groups
-        table = np.zeros((n_rows(&groups.layout), groups.layout.n_levels))
-        cdef double[:, ::1] counts = table
-        cdef Py_ssize_t at
-        cdef int leaf, level, row
-        with nogil:
-            for leaf in range(groups.layout.n_causes + 1):
-                for at in range(groups.n):
-                    row = groups.layout.first_row[leaf]
-                    row += groups.states[leaf * groups.n + at] if leaf < groups.layout.n_causes else 0
-                    for level in range(groups.layout.n_levels):
-                        counts[row, level] += groups.counts[level * groups.n + at]
-        return table
-
 
 cdef FittedNat blank(const int* sizes, int n_causes, int n_levels):
     cdef FittedNat fitted = FittedNat.__new__(FittedNat)
@@ -171,36 +153,14 @@ cdef FittedNat blank(const int* sizes, int n_causes, int n_levels):
 
 cdef FittedNat keep(const Nat* nat):
     """A copy that outlives the search."""
-    cdef Scratch scratch = Scratch()
-    cdef int* sizes = <int*> scratch.take(nat.layout.n_causes, sizeof(int))
-    cdef int cause
-    for cause in range(nat.layout.n_causes):
-        sizes[cause] = n_states(&nat.layout, cause)
-    cdef FittedNat fitted = blank(sizes, nat.layout.n_causes, nat.layout.n_levels)
-    copy_nat(fitted.nat, nat)
+    cdef FittedNat fitted = FittedNat.__new__(FittedNat)
+    fitted.scratch = Scratch()
+    fitted.nat = clone(nat, fitted.scratch)
     return fitted
 
 
-cdef Nat* adopt(FittedNat fitted, const Layout* layout, int dropped, Scratch scratch) except NULL:
-    """A copy in a layout that has the same causes, less `dropped` unless that is -1, and perhaps more after them."""
-    cdef Nat* source = new_nat(&fitted.nat.layout, scratch)
-    cdef Nat* target = new_nat(layout, scratch)
-    cdef int* numbers = <int*> scratch.take(n_nodes(&source.layout), sizeof(int))
-    cdef int cause, n_causes = source.layout.n_causes
-    cdef bint suits = layout.n_levels == source.layout.n_levels and -1 <= dropped < n_causes
-    for cause in range(n_causes):
-        numbers[cause] = cause - (0 <= dropped < cause)
-        suits &= cause == dropped or (
-            numbers[cause] < layout.n_causes and n_states(layout, numbers[cause]) == n_states(&source.layout, cause)
-        )
-    if not suits or dropped >= 0 and fitted.nat.above[dropped] < 0:
-        raise ValueError("the NAT does not suit the data")
-    numbers[n_causes] = layout.n_causes
-    copy_nat(source, fitted.nat)
-    if dropped >= 0:
-        prune(source, dropped)
-    transplant(target, source, numbers)
-    return target
+cdef list sizes_of(const Layout* layout):
+    return [*[n_states(layout, cause) for cause in range(layout.n_causes)], layout.n_levels]
 
 
 cdef bint looks_graded(const Nat* nat, int cause) noexcept:
@@ -282,9 +242,9 @@ cdef class FittedNat:
         return self.nat.likelihood
 
     @property
-    def leak_on_top(self):
-        """Whether only dual gates lie between the leak and the root."""
-        return leak_is_on_top(self.nat)
+    def sizes(self):
+        """The number of states of each cause, and then of the effect."""
+        return sizes_of(&self.nat.layout)
 
     @property
     def inactive(self):
@@ -304,7 +264,7 @@ cdef class FittedNat:
     def gates(self, bint nearest_twin=True, bint leak=True):
         """The arrays of `Gates`. Without `leak`, the leak is cut out. Twins are one model only if there is a leak."""
         cdef Scratch scratch = Scratch()
-        cdef Nat* nat = adopt(self, &self.nat.layout, -1, scratch)
+        cdef Nat* nat = clone(self.nat, scratch)
         cdef int n_causes = nat.layout.n_causes, levels = nat.layout.n_levels, node, at
         if not leak and nat.above[n_causes] >= 0:
             prune(nat, n_causes)

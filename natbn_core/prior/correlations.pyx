@@ -6,6 +6,7 @@ cimport cython
 from libc.math cimport INFINITY, M_PI, log1p
 from libc.stdint cimport int16_t
 
+from natbn_core.common.lazy cimport LazyRows
 from natbn_core.common.loops cimport inline_log
 from natbn_core.common.scratch cimport Scratch
 from natbn_core.counting.cells cimport Cells, crossed_counts, list_crossed_cells, member_states
@@ -15,27 +16,13 @@ from natbn_core.prior.trend cimport Contrasts, find_contrasts, slope_scale
 
 cdef double RIDGE = 1e-4  # Keeps the correlations of copied columns invertible.
 
-# A row for each feature of a family, the child's last: its correlations with all features, and then an identity.
-cdef struct Regression:
-    double* rows
-    int* features  # (row)
-    int n, n_given, width
-    double* left  # (feature): its variance, given the parents' features.
-
 
 @cython.final
 cdef class TrendScreen:
     """A feature is a contrast of a column. Their correlations are counted once, a column at a time, on first need."""
 
-    cdef Records records
-    cdef Scratch scratch
-    cdef Contrasts* contrasts  # (column)
-    cdef int* first  # (column + 1): its first feature.
-    cdef list known  # (column): None, or its features' correlations with all.
-    cdef double costs[2][2]  # About what a slope that the data don't need takes from the evidence.
-
     def __cinit__(self, Records records not None):
-        self.records, self.scratch, self.known = records, Scratch(), [None] * records.n_columns
+        self.records, self.scratch, self.known = records, Scratch(), LazyRows(records.n_columns)
         self.contrasts = <Contrasts*> self.scratch.zeros(records.n_columns, sizeof(Contrasts))
         self.first = <int*> self.scratch.zeros(records.n_columns + 1, sizeof(int))
         cdef Py_ssize_t mark = self.scratch.mark
@@ -50,10 +37,11 @@ cdef class TrendScreen:
         for at in range(4):
             self.costs[at // 2][at % 2] = 0.5 * log1p(M_PI * records.total * slope_scale(at // 2, at % 2) ** 2)
 
-    cdef const float[:, ::1] correlations(self, int column):
-        if self.known[column] is None:
-            self.known[column] = self.counted(column)
-        return self.known[column]
+    cdef const float* correlations(self, int column) except NULL nogil:
+        if self.known.row(column) == NULL:
+            with gil:
+                self.known.keep(column, self.counted(column))
+        return self.known.row(column)
 
     cdef object counted(self, int column):
         cdef Records records = self.records
@@ -80,26 +68,27 @@ cdef class TrendScreen:
                         for own in range(out.shape[0]):
                             values = self.contrasts[column].values[own]
                             out[own, self.first[other] + degree] += total * values[states[cell]]
-        return (sums / records.total).astype(np.float32)
+        return sums / records.total
 
-    cdef Regression regression(self, const int* members, int n_members, Scratch scratch) except *:
+    cdef int regress(self, Regression* r, const int* members, int n_members, Scratch scratch) except -1 nogil:
         cdef int n_features = self.first[self.records.n_columns], n = 0, member, degree, at
         cdef int width = n_features + 2 * n_members
         cdef double* rows = <double*> scratch.zeros((2 * n_members + 1) * <Py_ssize_t> width, sizeof(double))
         cdef int* features = <int*> scratch.take(2 * n_members, sizeof(int))
-        cdef const float[:, ::1] own
+        cdef const float* own
         for member in range(n_members):
             own = self.correlations(members[member])
-            for degree in range(own.shape[0]):
+            for degree in range(self.contrasts[members[member]].n):
                 for at in range(n_features):
-                    rows[n * width + at] = own[degree, at]
+                    rows[n * width + at] = own[degree * n_features + at]
                 features[n] = self.first[members[member]] + degree
                 rows[n * width + features[n]] += RIDGE
                 rows[n * width + n_features + n] = 1
                 n += 1
         for at in range(n_features):
             rows[n * width + at] = 1 + RIDGE
-        return Regression(rows, features, n, n - self.contrasts[members[n_members - 1]].n, width, rows + n * width)
+        r[0] = Regression(rows, features, n, n - self.contrasts[members[n_members - 1]].n, width, rows + n * width)
+        return 0
 
     cdef double worth(self, int degree, int other, double square) noexcept nogil:
         """Of one slope, from the square of its partial correlation."""
@@ -128,36 +117,42 @@ cdef class TrendScreen:
                 gain += self.worth(row - r.n_given, degree, explained)
         return gain
 
-    def gains(self, parents not None, int child):
+    cdef int screen(self, const int* members, int n_members, double* gains, Scratch scratch) except -1 nogil:
         """By column, about what adding it or taking it away adds to a trend's evidence; −inf if there is none."""
-        cdef Records records = self.records
-        cdef Scratch scratch = Scratch()
-        cdef int* members = records.members(parents, child, scratch)
-        cdef int n_members = len(parents) + 1, at, row = 0
+        cdef const int* sizes = self.records.sizes
+        cdef Py_ssize_t mark = scratch.mark
+        cdef int n_columns = self.records.n_columns, at, row = 0
         cdef int* shape = <int*> scratch.take(n_members + 1, sizeof(int))
         cdef bint suits[MOST_ORDERED + 1]
         cdef bint any_suits = False
+        cdef Regression r
         for at in range(n_members):
-            shape[at + 1] = records.sizes[members[at]]
+            shape[at + 1] = sizes[members[at]]
         for at in range(MOST_ORDERED + 1):
             shape[0] = at
             suits[at] = at > 1 and can_have_trend(shape, n_members + 1)
             any_suits |= suits[at]
-        result = np.full(records.n_columns, -np.inf)
-        if not (any_suits or can_have_trend(shape + 1, n_members)):
-            return result
-        cdef double[::1] gains = result
-        cdef Regression r = self.regression(members, n_members, scratch)
-        with nogil:
-            sweep(&r, self.first[records.n_columns])
-            for at in range(records.n_columns):
-                if records.sizes[at] <= MOST_ORDERED and suits[records.sizes[at]]:
+        for at in range(n_columns):
+            gains[at] = -INFINITY
+        if any_suits or can_have_trend(shape + 1, n_members):
+            self.regress(&r, members, n_members, scratch)
+            sweep(&r, self.first[n_columns])
+            for at in range(n_columns):
+                if sizes[at] <= MOST_ORDERED and suits[sizes[at]]:
                     gains[at] = self.of_addition(&r, at)
             for at in range(n_members - 1):
                 gains[members[at]] = -self.of_parent(&r, members[at], row)
                 row += self.contrasts[members[at]].n
-            gains[child] = -INFINITY
-        return result
+            gains[members[n_members - 1]] = -INFINITY
+        scratch.release(mark)
+        return 0
+
+    def gains(self, parents not None, int child):
+        """`screen` for a family."""
+        cdef Scratch scratch = Scratch()
+        cdef double[::1] gains = np.empty(self.records.n_columns)
+        self.screen(self.records.members(parents, child, scratch), len(parents) + 1, &gains[0], scratch)
+        return gains.base
 
 
 cdef void sweep(Regression* r, int n_features) noexcept nogil:

@@ -74,9 +74,8 @@ cdef struct Prior:
     double* mean  # (level): the centre, as last evaluated.
     double* centres  # (cell): those of the trend.
     double top, top_prior  # The centre's own exponent, and the logarithm of its hyperprior.
-    double work
 
-ctypedef double (*Evidence)(Prior*, double) noexcept nogil
+ctypedef double (*OfStrength)(Prior*, double) noexcept nogil
 
 cdef struct Peak:
     double z, evidence
@@ -86,7 +85,7 @@ cdef inline double hyperprior(double z) noexcept nogil:
     return z - 2 * log1p(exp(z))
 
 
-cdef Peak peak_of(Evidence evidence, Prior* prior, double z) noexcept nogil:
+cdef Peak peak_of(OfStrength evidence, Prior* prior, double z) noexcept nogil:
     """Climb from z in strides, and end with a parabola through the last three points."""
     cdef double here = evidence(prior, z) + hyperprior(z), stride = -STRIDE
     cdef double behind = evidence(prior, z - stride) + hyperprior(z - stride), ahead, vertex
@@ -138,7 +137,6 @@ cdef double of_totals(Prior* prior, double strength) noexcept nogil:
     cdef Py_ssize_t n = prior.seen.n_rows, row
     for row in range(n):
         prior.exponents[row] = strength
-    prior.work += 800 + 8 * (n + prior.seen.n_cells)
     return n * inline_lgamma(strength) - gammas(prior.seen.totals, prior.exponents, n, False)
 
 
@@ -178,7 +176,7 @@ cdef int fit_prior(Fit* fit, const Seen* seen, Scratch scratch) except -1 nogil:
     cdef Py_ssize_t levels = padded(seen.n_levels), most = padded(max(seen.n_cells, levels)), at
     cdef double* room = <double*> scratch.zeros(3 * levels + most + seen.n_rows, sizeof(double))
     cdef Prior* prior = &fit.prior
-    prior.seen, prior.work = seen, 0
+    prior.seen = seen
     prior.shares, prior.occupied, prior.mean = room, room + levels, room + 2 * levels
     prior.exponents, prior.weights = room + 3 * levels, room + 3 * levels + most
     for at in range(most):
@@ -209,7 +207,7 @@ cdef int fit_sloped(Fit* fit, Scratch scratch) except -1 nogil:
     cdef double* rows = <double*> scratch.take(seen.n_rows * seen.n_levels + seen.n_cells, sizeof(double))
     cdef Py_ssize_t cell
     predict(&fit.trend, seen.states, seen.n_rows, rows, scratch)
-    prior.centres, prior.work = rows + seen.n_rows * seen.n_levels, prior.work + fit.trend.work
+    prior.centres = rows + seen.n_rows * seen.n_levels
     for cell in range(seen.n_cells):
         prior.centres[cell] = rows[seen.rows[cell] * seen.n_levels + seen.levels[cell]]
     fit.sloped = peak_of(about_trend, prior, TREND_START)
@@ -219,27 +217,24 @@ cdef int fit_sloped(Fit* fit, Scratch scratch) except -1 nogil:
     return 0
 
 
-cdef object flat_exponents(const Fit* fit):
+cdef void flat_exponents(const Fit* fit, double* exponents) noexcept nogil:
     cdef int levels = fit.prior.seen.n_levels, level
-    result = np.empty(levels)
-    cdef double[::1] exponents = result
     for level in range(levels):
         exponents[level] = levels * exp(fit.flat.z) * fit.prior.mean[level]
-    return result
 
 
-def evidence(Records records not None, parents not None, int child, bint trend=True):
-    """A family's log evidence about one centre and about a trend, the former's exponents, and the cycles taken."""
-    cdef Scratch scratch = Scratch()
-    cdef int* members = records.members(parents, child, scratch)
-    cdef int n_members = len(parents) + 1
+cdef int weigh_records(
+    Evidence* evidence, Records records, const int* members, int n_members, Scratch scratch
+) except -1 nogil:
+    cdef Py_ssize_t mark = scratch.mark
     cdef Seen seen
     cdef Fit fit
-    with nogil:
-        see_records(&seen, records, members, n_members, scratch)
-        seen.states = seen.states if trend else NULL
-        fit_prior(&fit, &seen, scratch)
-    return fit.flat.evidence, fit.sloped.evidence, flat_exponents(&fit), fit.prior.work
+    see_records(&seen, records, members, n_members, scratch)
+    fit_prior(&fit, &seen, scratch)
+    evidence.flat, evidence.sloped = fit.flat.evidence, fit.sloped.evidence
+    flat_exponents(&fit, evidence.exponents)
+    scratch.release(mark)
+    return 0
 
 
 cdef int fit_table(Fit* fit, Seen* seen, counts, Scratch scratch) except -1:
@@ -271,10 +266,12 @@ def exponents(counts not None):
     cdef Seen seen
     cdef Fit fit
     fit_table(&fit, &seen, counts, scratch)
+    cdef double[::1] out
     if not fit.sloped.evidence > fit.flat.evidence:
-        return flat_exponents(&fit)
+        out = np.empty(seen.n_levels)
+        flat_exponents(&fit, &out[0])
+        return out.base
     cdef const int16_t[:, ::1] states = np.indices(counts.shape[:seen.n_parents], np.int16).reshape(seen.n_parents, -1)
-    centres = np.empty(counts.size)
-    cdef double[::1] out = centres
+    out = centres = np.empty(counts.size)
     predict(&fit.trend, &states[0, 0], states.shape[1], &out[0], scratch)
     return centres.reshape(counts.shape) * (seen.n_levels * exp(fit.sloped.z))

@@ -20,7 +20,6 @@ cdef struct Trend:
     double* scales  # Of the slopes' priors, numbered alike.
     double mean[MOST_ORDERED]  # (level)
     double occam  # The logarithm of the slopes' share of the evidence, beside their likelihood.
-    double work  # In about processor cycles.
 
 cdef void find_contrasts(Contrasts* out, const double* margin, int size) noexcept nogil
 cdef int fit_trend(Trend* trend, const Seen* seen, const double* mean, Scratch scratch) except -1 nogil

@@ -322,7 +322,7 @@ cdef int fit_trend(Trend* trend, const Seen* seen, const double* mean, Scratch s
             length *= 0.3 * (steps < MOST_STEPS - 1)
         for at in range(size):
             trend.values[at] = previous[at] + length * step[at]
-    trend.work, trend.occam = (steps + 1) * (3000 + seen.n_rows * (8 * levels + size * size / 6.0)), 0
+    trend.occam = 0
     for at in range(levels, size):  # The intercepts are eliminated first, so these pivots have them integrated out.
         scale = trend.scales[at]
         trend.occam += log(scale / (M_PI * (scale ** 2 + trend.values[at] ** 2)))

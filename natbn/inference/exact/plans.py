@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from math import inf
+from operator import attrgetter
 from typing import NamedTuple
 
 from natbn.errors import TooLarge
@@ -14,8 +15,11 @@ from natbn.inference.compiled import Compiled
 from natbn.inference.exact.findings import FindingsPass
 from natbn.inference.questions import Question
 from natbn_core.inference.junction import JunctionTree
+from natbn_core.inference.packed import Packed
 
 MEMORY_LIMIT = 2**30
+MAX_QUERY_CELLS = 2**25
+"""The most that `learn` takes as `max_query_cells`: a larger tree may not fit `MEMORY_LIMIT`."""
 ESTIMATE_INSTEAD = 'ask for fewer targets, raise memory_limit, or allow an estimate with method="auto" and a tolerance'
 
 _PLANNING = 1000  # Planning for a variable takes about as long as propagating so many cells.
@@ -47,6 +51,11 @@ def affordable(tree: JunctionTree, what: str, memory_limit: float, way_out: str)
     if not tree.built or tree.memory > memory_limit:
         raise too_large(what, tree.memory, memory_limit, way_out)
     return tree
+
+
+def whole_tree(packed: Packed, n: int, limit: float, effort: float, order: Sequence[int] = ()) -> JunctionTree:
+    """The tree of a network of `n` variables, with no evidence. With an `order`, more effort never adds cells."""
+    return JunctionTree(packed, range(n), (), (), limit, effort, order=order, every_grain=bool(order))
 
 
 @dataclass(frozen=True, repr=False)
@@ -114,8 +123,9 @@ class Planner:
 
     @cached_property
     def _whole(self) -> Plan | None:
-        n = len(self.compiled.sizes)
-        make, limit = partial(JunctionTree, self.compiled.packed, range(n), (), ()), _WHOLE_CELLS + _PLANNING * n
+        n, order = len(self.compiled.sizes), self.compiled.elimination_order
+        make = partial(whole_tree, self.compiled.packed, n, order=order)
+        limit = MAX_QUERY_CELLS if order else _WHOLE_CELLS + _PLANNING * n
         if make(2 * limit, 0).cells > 2 * limit:
             return None
         tree = make(limit, 3)
@@ -131,6 +141,13 @@ class Planner:
             prunes_little = question.targets is None and 4 * len(question.states) < tree.n_hidden
             if prunes_little or tree.cells <= self._small:
                 return whole
+            if self.compiled.elimination_order:  # No plan of such a network may cost more than its whole tree.
+                with suppress(TooLarge):
+                    return min(whole, self._part(question, memory_limit, patient, passes), key=attrgetter("cells"))
+                return whole
+        return self._part(question, memory_limit, patient, passes)
+
+    def _part(self, question: Question, memory_limit: float, patient: bool, passes: bool) -> Plan:
         need = _Need.of(question, memory_limit)
         if shared := self._shared(need):
             return shared
@@ -225,6 +242,7 @@ class _Pruner:
             min(cells, need.memory_limit / 8),
             effort,
             effects=[pair for pair in need.effects if pair[0] not in without] if without else need.effects,
+            order=self.compiled.elimination_order,
         )
 
     def _final(self, group: Iterable[int]) -> JunctionTree:

@@ -80,6 +80,7 @@ def tree_of(
 ) -> JunctionTree:
     """One tree for these targets and all of the evidence. It is not built if it does not fit."""
     hidden, options = [*targets, *question.likelihoods], {"effort": 0.5, **options}
+    options["order"] = compiled.elimination_order
 
     def plant(cells: float, **more: Any) -> JunctionTree:
         return JunctionTree(compiled.packed, hidden, question.observed, question.intervened, cells, **options, **more)

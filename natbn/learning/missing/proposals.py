@@ -14,7 +14,6 @@ import numpy as np
 from natbn.clock import Clock
 from natbn.data.dataset import Dataset
 from natbn.data.records import observed_shares, records_of
-from natbn.families.priors import LearnedPrior
 from natbn.learning.missing.completing import THIN_SHARE, drawn_units
 from natbn.learning.search.constraints import Constraints
 from natbn.model.expansion import table_of
@@ -25,7 +24,9 @@ from natbn.model.variable import MAX_STATES, Variable
 from natbn.parallel import Workers
 from natbn_core.arrays import Floats
 from natbn_core.counting.cells import frequencies
+from natbn_core.counting.table_terms import TableTerms
 from natbn_core.prior.hierarchy import table_evidence
+from natbn_core.prior.priors import LearnedPrior
 
 _TRIES = 5
 """The likeliest parents of each child that get a test."""
@@ -52,7 +53,7 @@ def with_hidden_arcs(
     codes = np.hstack([drawn, np.minimum(units.codes.astype(np.int16), MAX_STATES - 2) + 1])
     both = Dataset.from_codes([*model.variables, *masked], codes, units.weights)
     records = records_of(both, workers, merge=False)
-    screen = LearnedPrior(records, [len(variable) for variable in both.variables])
+    screen = LearnedPrior(TableTerms(records))
     ancestors = [ancestral_set(model.parents, model.order, [node]) for node in range(n)]
 
     def proposals(child: int) -> list[_Proposal]:
@@ -68,7 +69,7 @@ def with_hidden_arcs(
         ]
         if not others or len(parents) >= constraints.max_parents:
             return []
-        guesses, found = screen.neighbours(parents, n + child, None)[n:], []
+        guesses, found = screen.neighbours(parents, n + child)[n:], []
         for other in sorted(others, key=lambda other: -guesses[other])[:_TRIES]:
             counts = frequencies(records, (*parents, n + other), n + child)[..., 1:, 1:]
             gain = table_evidence(counts) - table_evidence(counts.sum(axis=-2)) - log(n) - 1

@@ -45,7 +45,7 @@ def structural_em(dataset: Dataset, learner: Learner, start: Model | None = None
         loop.run(lambda records, _: learner.started(records) or learner.searched(records), 1)
 
     def grow() -> None:
-        if loop.model is not None and some_are_thin:
+        if loop.model is not None and some_are_thin and not learner.constraints.max_query_cells:
             loop.model = _grown(loop.model, dataset, learner, int(rng.integers(2**32)))
 
     grow()
@@ -54,7 +54,7 @@ def structural_em(dataset: Dataset, learner: Learner, start: Model | None = None
         if same_arcs and not most_are_thin:
             break
         grow()
-    for same_arcs in loop.rounds(partial(learner.searched, thorough=False), _MOST_CLOSE_ROUNDS, closely=True):
+    for same_arcs in loop.rounds(learner.searched, _MOST_CLOSE_ROUNDS, closely=True):
         if same_arcs or loop.record["sampled_rows"]:
             break
     return _finished(loop, learner, start)

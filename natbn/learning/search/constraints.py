@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
-import numpy as np
-
 from natbn.errors import NatbnError, check_whole, listing
+from natbn.inference.exact.plans import MAX_QUERY_CELLS
 from natbn.model.gates import Gates
 from natbn.model.graph import Parents, topological_order
 from natbn.model.model import Model
 from natbn.model.variable import Variable
 from natbn.network import Network
-from natbn_core.arrays import Flags
 
 Arcs: TypeAlias = Iterable[Sequence[str]]
 
@@ -81,6 +79,7 @@ class Constraints:
         max_parents: int | None = None,
         start: Arcs | Network | None = None,
         empty: Iterable[int] = (),
+        max_query_cells: int | None = None,
     ) -> None:
         names = [variable.name for variable in variables]
         everyone = (1 << len(names)) - 1
@@ -89,6 +88,11 @@ class Constraints:
         self.record: dict[str, object] = {} if max_parents is None else {"max_parents": self.max_parents}
         """The options that were given, as a network records them."""
         self.max_parents = min(self.max_parents, len(names))
+        self.max_query_cells = max_query_cells
+        if max_query_cells is not None:
+            self.record["max_query_cells"] = self.max_query_cells = check_whole("max_query_cells", max_query_cells, 1)
+            if max_query_cells > MAX_QUERY_CELLS:
+                raise NatbnError(f"max_query_cells is {max_query_cells:,}; it must be at most {MAX_QUERY_CELLS:,}")
         for child, banned in enumerate(self._noted(forbidden, names, "forbidden")):
             self.allowed[child] &= ~sum(1 << parent for parent in banned)
         if tiers is not None:
@@ -115,13 +119,6 @@ class Constraints:
         if any(parents):
             self.record[what] = [[names[at], names[child]] for child, own in enumerate(parents) for at in own]
         return parents
-
-    def barred(self) -> Flags:
-        """(child, parent): 1 where an arc may be neither added nor deleted."""
-        n = len(self.allowed)
-        free = (allowed & ~required for allowed, required in zip(self.allowed, self.required, strict=True))
-        packed = np.frombuffer(b"".join([mask.to_bytes((n + 7) // 8, "little") for mask in free]), np.uint8)
-        return np.unpackbits(~packed.reshape(n, -1), axis=1, count=n, bitorder="little")
 
     def _apply_tiers(self, tiers: Iterable[Iterable[str]], names: list[str]) -> None:
         positions = {name: at for at, name in enumerate(names)}

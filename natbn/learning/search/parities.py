@@ -2,36 +2,40 @@
 
 from __future__ import annotations
 
-from math import log
+from math import ceil, log, sqrt
 
 import numpy as np
 
-from natbn.learning.search.searching import Task
-
-_UNRELATED = 10.0  # Nats: a pair that shares less gets no arc of its own, or only just.
-
-
-def parity_work(task: Task) -> float:
-    """About the cycles that `parities` takes: a sweep for each pair of columns."""
-    n, states = len(task.score.sizes), sum(task.score.sizes)
-    return n * n / 2 * (1e4 + states * (states / n) ** 2 * (15 + task.score.records.n / 400))
+from natbn.learning.search.budget import Budget
+from natbn.scores import Score
 
 
-def parities(task: Task) -> list[tuple[int, int, int]]:
-    """The triples whose joint likelihood beats their pairs' by more than chance gives, the strongest first."""
-    score, n = task.score, len(task.score.sizes)
+def parities(score: Score, budget: Budget) -> list[tuple[int, int, int]]:
+    """The triples whose joint likelihood beats their pairs' by more than chance gives, the strongest first.
 
-    def from_column(first: int) -> list[tuple[float, tuple[int, int, int]]]:
-        task.clock.check()
-        found, alone = [], score.dependence(first)
-        for second in range(first + 1, n - 1):
-            if alone[second] < _UNRELATED:
-                terms = score.likelihoods.neighbours((second,), first, 0.0)
-                chance = score.n_active * (score.n_active[first] * score.sizes[second]) + 2 * log(n)
-                gains = terms - terms[first] - alone - chance
-                for third in np.flatnonzero(gains > 4).tolist():
-                    if third > second and max(alone[third], score.dependence(second)[third]) < _UNRELATED:
-                        found.append((-gains[third], (first, second, third)))
+    One input hides the other only if its states are about equally common, so the inputs are sought among such columns.
+    """
+    config, terms, n = budget.config, score.likelihoods, len(score.sizes)
+    unevenness = np.array([terms.term((), at, 0.0) for at in range(n)]) / score.records.total + np.log(score.sizes)
+    evenest = np.argsort(unevenness, kind="stable")[: ceil(config.parity_columns * sqrt(budget.effort))].tolist()
+    inputs = [at for at in evenest if unevenness[at] < config.parity_unevenness and score.sizes[at] > 1]
+
+    def gains(child: int, *given: int) -> np.ndarray:
+        budget.clock.check()
+        swept = terms.neighbours(given, child, 0.0)
+        return swept - swept[child]
+
+    alone = {at: gains(at) for at in inputs}
+
+    def triples(first: int) -> list[tuple[float, tuple[int, int, int]]]:
+        found = []
+        for second in inputs:
+            if second > first and alone[first][second] < config.unrelated:
+                chance = score.n_active * (score.n_active[first] * score.sizes[second]) + 3 * log(n)
+                excess = gains(first, second) - alone[first] - chance
+                for third in np.flatnonzero(excess > 0).tolist():
+                    if max(alone[first][third], alone[second][third]) < config.unrelated:
+                        found.append((-excess[third], (first, second, third)))
         return found
 
-    return [triple for _, triple in sorted(pair for found in task.workers.map(from_column, range(n)) for pair in found)]
+    return [triple for _, triple in sorted(one for found in budget.workers.map(triples, inputs) for one in found)]

@@ -7,7 +7,7 @@ import pytest
 
 import natbn
 from natbn.data.records import records_of
-from natbn.families.nats import Aim, NatSearch
+from natbn.families.nats import Aim
 from natbn.model.gates import Gates, from_gates
 from natbn.parallel import Workers
 from natbn_core.nat.screening import cause_gains
@@ -38,7 +38,7 @@ def test_the_likelihood_is_that_of_the_gate_equations(sizes, n_levels, leak):
     net = one_nat(len(sizes), sizes, n_levels, shuffle=True, leak=leak)
     data, fitted, counts = family_of(net, 20_000)
     expected = counts[counts > 0] @ np.log(naive_table(net, "e")[counts > 0])
-    assert TreeSearch(data, Aim()._asdict()).likelihood(fitted) == pytest.approx(expected, rel=1e-7)
+    assert TreeSearch(data, Aim()).likelihood(fitted) == pytest.approx(expected, rel=1e-7)
 
 
 @pytest.mark.parametrize("prior", [1.0, 0.3])
@@ -47,7 +47,7 @@ def test_the_fit_is_the_mode_and_the_evidence_is_laplaces(seed, prior):
     n_levels = 2 + seed % 2
     net = one_nat(seed, [2, 3, 2], n_levels, shuffle=True)
     data, start, counts = family_of(net, 800)
-    fitted = TreeSearch(data, Aim(prior, prior, tolerance=1e-13)._asdict()).refitted(start)
+    fitted = TreeSearch(data, Aim(prior, prior, tolerance=1e-13)).refitted(start)
     nat = as_nat(net, fitted, nearest_twin=False)
     rows = np.concatenate(list(nat.single_causals.values()))
 
@@ -86,12 +86,12 @@ def test_the_twin_is_the_same_model_with_the_order_nearer_the_listed_one(seed):
 def test_the_search_matches_trying_every_tree(seed):
     net = one_nat(seed, [2, 3, 2], 2 + seed % 2)
     data, _, _ = family_of(net, 3000)
-    search = NatSearch(data, Aim(learn_states=False))
+    search = TreeSearch(data, Aim(learn_states=False))
     merits = []
     for tree in natbn.enumerate_nats([*net.parents("e"), natbn.LEAK]):
         start = with_nat(net, natbn.Nat(tree, net.family("e").single_causals)).model.gates[3]
-        merits.append(search.kernel.refitted(FittedNat.of_gates(*start)).merit)
-    assert search.settled(next(search.starts([0, 0, 0])), hold=True).merit > max(merits) - 1
+        merits.append(search.refitted(FittedNat.of_gates(*start)).merit)
+    assert search.best(0, 0, 0).merit > max(merits) - 1
 
 
 @pytest.mark.parametrize("n_causes", [3, 10])
@@ -102,10 +102,12 @@ def test_screening_finds_the_missing_cause_at_about_its_gain(n_causes):
     net = one_nat(0, [2] * (n_causes + 30), 3)
     net = with_nat(net, natbn.Nat(tree, rows))
     records, child, aim = records_of(net.sample(8000, seed=1), Workers(1)), n_causes + 30, Aim(learn_states=False)
-    lacking, whole = (NatSearch(FamilyData.of_records(records, range(n), child), aim) for n in (n_causes - 1, n_causes))
-    base = lacking.settled(next(lacking.starts([0] * (n_causes - 1))), hold=True)
-    gains, _ = cause_gains(records, range(n_causes - 1), child, base, aim._asdict(), np.zeros(child + 1, np.int32))
-    gain = whole.kernel.extended(base, 0, -math.inf).likelihood - base.likelihood
+    lacking, whole = (
+        TreeSearch(FamilyData.of_records(records, range(n), child), aim) for n in (n_causes - 1, n_causes)
+    )
+    base = lacking.best(0, 0, 0)
+    gains = cause_gains(records, range(n_causes - 1), child, base, aim._asdict())
+    gain = whole.best(0, 0, 0).likelihood - base.likelihood
     assert 0.6 * gain < gains[n_causes - 1] < 1.6 * gain
     assert gains[n_causes:child].max() < min(12, gain)
 
@@ -114,15 +116,15 @@ def test_a_nat_that_does_not_suit_the_data_is_refused():
     data, _, _ = family_of(one_nat(0, [2, 2], 2), 10)
     other = one_nat(0, [2, 3], 2).model.gates[2]
     with pytest.raises(ValueError, match="does not suit"):
-        TreeSearch(data, Aim()._asdict()).refitted(FittedNat.of_gates(*other))
+        TreeSearch(data, Aim()).refitted(FittedNat.of_gates(*other))
     with pytest.raises(ValueError, match="do not form a NAT"):
         FittedNat.of_gates(*other._replace(inputs=other.inputs * 0))
 
 
 def test_a_tree_holds_every_cause_even_if_its_fits_overflow():
     states, counts = family_of(one_nat(4, [3] * 4, 3), 2_000)[0].arrays()
-    search = NatSearch(FamilyData.of_arrays(states, counts * 1e40, [3] * 4), Aim())
-    fitted = next(search.starts([0] * 4))
+    search = TreeSearch(FamilyData.of_arrays(states, counts * 1e40, [3] * 4), Aim())
+    fitted = search.best(0, 0, 0)
     assert sorted(Gates(*fitted.gates()).inputs.flat) == list(range(8))
     assert not fitted.merit > -math.inf
 
@@ -138,7 +140,7 @@ def test_a_graded_cause_is_fitted_by_its_two_outer_rows(size, inactive, n_levels
 
     net = graded(rng.dirichlet(np.ones(n_levels), 2))
     data, start, counts = family_of(net, 3000)
-    search = TreeSearch(data, Aim(grading=1, tolerance=1e-10)._asdict())
+    search = TreeSearch(data, Aim(grading=1, tolerance=1e-10))
     assert start.graded == [0]
     assert search.likelihood(start) == pytest.approx((counts * np.log(naive_table(net, "e"))).sum())
     nat = as_nat(net, search.refitted(start), nearest_twin=False)
@@ -150,4 +152,4 @@ def test_a_graded_cause_is_fitted_by_its_two_outer_rows(size, inactive, n_levels
         return (counts * np.log(naive_table(graded(rows), "e"))).sum() + np.log(rows).sum()
 
     assert all(objective(outer * np.exp(rng.normal(0, 0.01, outer.shape))) < objective(outer) for _ in range(10))
-    assert TreeSearch(data, Aim()._asdict()).refitted(start).graded == []
+    assert TreeSearch(data, Aim()).refitted(start).graded == []

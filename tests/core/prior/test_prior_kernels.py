@@ -14,6 +14,7 @@ from natbn.parallel import Workers
 from natbn_core.counting.table_terms import TableTerms
 from natbn_core.prior import hierarchy
 from natbn_core.prior.correlations import TrendScreen
+from natbn_core.prior.priors import LearnedPrior
 from oracles import naive_counts
 
 
@@ -101,9 +102,14 @@ def related(sizes, n, seed, noise=1.0):
     return natbn.Dataset(codes, states={f"V{at + 1}": range(size) for at, size in enumerate(sizes)})
 
 
-def of_last(dataset, **options):
+def unordered(counts):
+    """The same rows, under a parent of too many states for a trend."""
+    return np.vstack([counts.reshape(-1, counts.shape[-1]), np.zeros((40, counts.shape[-1]))])
+
+
+def of_last(dataset):
     last = len(dataset.variables) - 1
-    found = hierarchy.evidence(records_of(dataset, Workers(1)), range(last), last, **options)
+    found = LearnedPrior(TableTerms(records_of(dataset, Workers(1)))).evidence(range(last), last)
     counts = naive_counts(dataset, range(last), last)
     margin = counts.reshape(-1, counts.shape[-1]).sum(axis=0)
     return found, counts, hierarchy.exponents(margin)[0]
@@ -121,7 +127,8 @@ def test_a_margin_learns_its_exponent(margin):
 @pytest.mark.parametrize("sizes", [[2, 2], [3, 3], [8, 8], [13, 5], [3, 4, 2], [2] * 12, [40, 35]])
 @pytest.mark.parametrize(("n", "noise"), [(60, 1.0), (900, 0.1), (900, 5.0)])
 def test_the_evidence_about_one_centre_is_its_formula_at_the_best_strength(sizes, n, noise):
-    (flat, _, exponents, _), counts, top = of_last(related(sizes, n, 0, noise), trend=False)
+    (flat, _), counts, top = of_last(related(sizes, n, 0, noise))
+    exponents = hierarchy.exponents(unordered(counts))
     exponent = exponents.mean()
     evidence, expected = flat_evidence(counts, exponent, top)
     assert flat == pytest.approx(evidence + hyperprior(exponent), abs=1e-6)
@@ -142,7 +149,7 @@ def test_that_formula_is_near_the_integral_over_the_centre(exponent):
 # A block has 128 rows.
 @pytest.mark.parametrize("sizes", [[5, 4], [20, 20], [2] * 6, [8, 16, 3], [3, 6, 8, 2], [2, 7, 5]])
 def test_the_trend_is_the_mode_and_its_evidence_is_laplaces(sizes):
-    (flat, sloped, _, _), counts, top = of_last(related(sizes, 1500, 2))
+    (flat, sloped), counts, top = of_last(related(sizes, 1500, 2))
     centres, occam = trend_of(counts, top)
     rows = counts.reshape(centres.shape)
     evidence, _ = peak(lambda own: integral(rows, own * sizes[-1] * centres))
@@ -180,7 +187,7 @@ def test_the_screen_guesses_what_a_column_adds_to_a_trend(parents):
     records = records_of(related([6, 5, 7, 4, 40, 6], 3000, 3), Workers(1))
 
     def evidence(members):
-        flat, sloped, _, _ = hierarchy.evidence(records, sorted(members), 5)
+        flat, sloped = LearnedPrior(TableTerms(records)).evidence(sorted(members), 5)
         return sloped if members else flat
 
     gains = TrendScreen(records).gains(parents, 5)

@@ -74,7 +74,7 @@ SAVED = {
     "case of yes": CLEAN.replace("yes", "Yes", 1).replace("\nno", "\nNO", 2),
     "whole floats": CLEAN.replace(",2\n", ",2.0\n", 3),
     "no-break space": CLEAN.replace("dark blue", "dark\xa0blue", 1),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
 }
 
 
@@ -101,7 +101,7 @@ def test_files_as_people_save_them(read, form):
         (CLEAN.encode("utf-16-le"), "utf-16"),
         (b"PK\x03\x04...", "workbook"),
         (b"PAR1...", "cannot read"),
-        (gzip.compress(CLEAN.encode())[:-12], "cannot read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cannot read"),
     ],
     ids=lambda value: repr(value[:20]),
 )

@@ -1,0 +1,70 @@
+"""What a search may spend, and the rounds of proposals that it spends it on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import inf
+from random import Random
+from typing import TypeAlias
+
+from natbn.clock import Clock
+from natbn.learning.search.config import SearchConfig
+from natbn.parallel import Workers
+from natbn.scores import Score
+from natbn_core.search.operators import Operator
+from natbn_core.search.rounds import Round
+from natbn_core.search.scorer import FamilyScorer
+from natbn_core.search.state import Move, SearchState
+
+Scorer: TypeAlias = "FamilyScorer[Score]"
+Nodes: TypeAlias = Sequence[int] | Sequence[Sequence[int]]
+
+
+@dataclass
+class Budget:
+    """An account of work, which each gain in the score pays into. So a stage ends when its gains stop paying.
+
+    Work is counted in values swept, as the kernels report it, so a result depends on no clock but a time limit.
+    """
+
+    config: SearchConfig
+    effort: float
+    random: Random
+    workers: Workers
+    clock: Clock
+    stage: str = ""
+    balance: float = 0.0
+    work_a_nat: float = 0.0
+    work: float = 0.0
+
+    def grant(self, passes: float, scorer: Scorer) -> None:
+        """Start the account afresh, with the work of so many passes over the table."""
+        rows, columns = scorer.score.records.n + self.config.overhead_rows, len(scorer.score.sizes)
+        self.balance = self.effort * passes * rows * columns
+        self.work_a_nat = self.config.passes_a_nat * rows * columns
+
+    def round_size(self, state: SearchState) -> int:
+        """How many nodes a round takes."""
+        return max(1, min(self.config.round_size, len(state) // self.config.least_rounds))
+
+    def propose(self, operator: Operator, nodes: Nodes, state: SearchState, scorer: Scorer) -> list[Move]:
+        """The operator's move for each node that has one, in the order of the nodes."""
+        self.clock.check()
+        if not nodes:
+            return []
+        proposals = Round(operator, nodes, state, scorer, self.random.getrandbits(64))
+        threaded = scorer.score.records.n * len(state) > self.config.threaded_cells
+        self.workers.map(proposals.run, [self.clock.check] * (min(self.workers.count, len(nodes)) if threaded else 1))
+        moves = proposals.moves()
+        self.work, self.balance = self.work + proposals.work, self.balance - proposals.work
+        self.clock.report(self.stage, lambda: state.total)
+        return moves
+
+    def step(self, operator: Operator, nodes: Nodes, state: SearchState, scorer: Scorer) -> list[int]:
+        """Propose, and make the moves, the best first. Returns the nodes whose moves may now be others."""
+        moves = sorted(self.propose(operator, nodes, state, scorer), key=lambda move: -move.gain)
+        before, (made, touched) = state.total, state.apply(moves)
+        if state.total > before > -inf:
+            self.balance += (state.total - before) * self.work_a_nat * self.effort
+        return sorted({*touched, *(move.origin for move in moves)}) if made else []

@@ -1,0 +1,139 @@
+"""The stages of a search. Each improves a state by one kind of move, until that stops gaining or paying."""
+
+from __future__ import annotations
+
+from bisect import bisect
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import accumulate
+from math import inf, prod
+from typing import TypeAlias
+
+from natbn.clock import OutOfTime
+from natbn.families.nats import n_single_causals
+from natbn.learning.search.budget import Budget, Scorer
+from natbn.learning.search.parities import parities
+from natbn_core.arrays import Floats
+from natbn_core.search import operators
+from natbn_core.search.climbing import TableClimb
+from natbn_core.search.operators import Operator
+from natbn_core.search.state import SearchState
+
+Stage: TypeAlias = Callable[[SearchState, Scorer, Budget], None]
+
+
+def adopt(state: SearchState, scorer: Scorer, budget: Budget) -> None:
+    """Score the families as they stand. There would be no network without this, so no time limit stops it."""
+    with budget.clock.paused():
+        budget.step(operators.ADOPT, range(len(state)), state, scorer)
+
+
+def polish_trees(state: SearchState, scorer: Scorer, budget: Budget) -> None:
+    """Let each family be a NAT of its present parents, if that is better."""
+    budget.step(operators.POLISH, range(len(state)), state, scorer)
+
+
+def climb_tables(state: SearchState, scorer: Scorer, budget: Budget) -> None:
+    """Hill climbing among tables under an even prior, which needs nothing but sweeps."""
+    score, rules, clock = scorer.score, scorer.rules, budget.clock
+    tables, head_start = score.tables, cache(score.tables.head_start)
+
+    def penalties(parents: Sequence[int], child: int) -> Floats:
+        by_column = score.penalties(parents, child)
+        if len(parents) < 2:
+            by_column[parents[0] if parents else child] += head_start(child)
+        return by_column
+
+    def checkpoint() -> None:
+        clock.check()
+        clock.report("hill climbing", lambda: climb.gain, "gain")
+
+    climb = TableClimb(
+        tables.terms, tables.exponent, penalties, state.parents, rules.barred(), rules.max_parents, score.tolerance
+    )
+    threads = budget.workers.count if score.records.n * len(state) > budget.config.threaded_climb_cells else 1
+    with suppress(OutOfTime):
+        budget.workers.map(climb.run, [checkpoint] * threads)
+    state.restore(SearchState(climb.parents, {}))
+    adopt(state, scorer, budget)
+
+
+def climb_arcs(state: SearchState, scorer: Scorer, budget: Budget) -> None:
+    """Make the best addition, deletion or reversal of an arc until none gains: Algorithms 1 to 3 of Xiang and Sun."""
+    changed = nodes = list(reversed(range(len(state))))  # A tied arc points to the later column.
+    while changed:
+        budget.step(operators.POLISH, changed, state, scorer)
+        moves, changed = budget.propose(operators.CHANGE_ARC, nodes, state, scorer), []
+        while moves and not changed:
+            bar = max(move.gain for move in moves) - scorer.tolerance
+            moves.remove(best := next(move for move in moves if move.gain >= bar))
+            _, changed = state.apply([best])
+
+
+def join_parities(state: SearchState, scorer: Scorer, budget: Budget) -> None:
+    """Give one member of a triple that no arc leads to both of the others as parents."""
+    budget.step(operators.JOIN, parities(scorer.score, budget)[: len(state)], state, scorer)
+
+
+def reorder(state: SearchState, scorer: Scorer, budget: Budget) -> None:
+    """Move each variable to its best place in the order, and return to those whose surroundings change."""
+    waiting, size = list(range(len(state))), budget.round_size(state)
+    while waiting and budget.balance > 0:
+        touched = budget.step(operators.REORDER, waiting[:size], state, scorer)
+        waiting = list(dict.fromkeys(waiting[size:] + touched))
+
+
+def grow_nats(state: SearchState, scorer: Scorer, budget: Budget) -> None:
+    """Give each family a NAT, and more causes for as long as that may overtake its table."""
+    _by_family(operators.GROW_NAT, range(len(state)), state, scorer, budget)
+
+
+def question_states(state: SearchState, scorer: Scorer, budget: Budget) -> None:
+    """Let the small families choose their inactive states and orders. If most do, every new NAT may."""
+    small = [child for child, cost in enumerate(_nat_sizes(state, scorer)) if 0 < cost < budget.config.small_nat]
+    voters = small[:: 1 + len(small) // (budget.config.most_voters + 1)]
+    _by_family(operators.EXPLORE_NAT, voters, state, scorer, budget)
+    scorer.doubts_states = state.unlisted_share() > budget.config.unlisted_share
+
+
+def refine_families(state: SearchState, scorer: Scorer, budget: Budget) -> None:
+    """In turns: look past a parent that loses, search the trees that misfit, and reorder."""
+    before = -inf
+    while state.total > before + budget.config.least_gain and budget.balance > 0:
+        before = state.total
+        _by_family(operators.REFINE, range(len(state)), state, scorer, budget)
+        _by_family(operators.EXPLORE_NAT, range(len(state)), state, scorer, budget)
+        reorder(state, scorer, budget)
+
+
+def perturb(state: SearchState, scorer: Scorer, budget: Budget) -> None:
+    """Iterated local search: force a move, reorder around it, and keep the result if it is no worse.
+
+    Among NATs that is dear and seldom gains, so it takes only the `effort` beyond 1. Where they are few, they rest.
+    """
+    config = budget.config
+    scorer.fits_nats &= 2 * sum(map(bool, state.trees)) >= sum(len(own) > 1 for own in state.parents)
+    budget.balance = (budget.effort - scorer.fits_nats) * config.perturbation_share * budget.work
+    budget.work_a_nat = budget.work / (config.perturbation_gain * sum(map(len, state.parents)) + 1)
+    limit = budget.work * (1 + config.most_perturbation * budget.effort)
+    while budget.balance > 0 and budget.work < limit:
+        budget.step(operators.PERTURB, budget.random.sample(range(len(state)), budget.round_size(state)), state, scorer)
+
+
+def _nat_sizes(state: SearchState, scorer: Scorer) -> list[int]:
+    """For each family, about the work of one evaluation of its NAT, or 0 if it can have none."""
+    sizes, records = scorer.score.sizes, scorer.score.records.n
+    shapes = zip(([sizes[parent] for parent in own] for own in state.parents), sizes, strict=True)
+    return [n_single_causals(shape, size) * min(prod(shape), records) * (len(shape) > 1) for shape, size in shapes]
+
+
+def _by_family(operator: Operator, children: Iterable[int], state: SearchState, scorer: Scorer, budget: Budget) -> None:
+    """Each family once, from the smallest NAT up, and as many at a time as the budget is likely to pay for."""
+    sizes = _nat_sizes(state, scorer)
+    waiting = sorted(children, key=sizes.__getitem__)
+    while waiting and budget.balance > 0:
+        costs = accumulate(sizes[child] * budget.config.evaluations_a_tree for child in waiting)
+        count = max(1, bisect(list(costs), budget.balance))
+        budget.step(operator, waiting[:count], state, scorer)
+        del waiting[:count]

@@ -1,0 +1,5 @@
+from typing import Self, final
+
+@final
+class LazyRows:
+    def __new__(cls, n: int) -> Self: ...
