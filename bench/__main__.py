@@ -10,6 +10,8 @@ from pathlib import Path
 AREAS = {
     "tables": "Learning tables",
     "quality": "The default learner",
+    "search": "Threads, and a limit on queries",
+    "ablation": "What each stage is for",
     "noise": "Noise",
     "ordered": "Ordered states",
     "scaling": "Growth of time and memory",

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 import natbn
 
 
@@ -29,6 +31,15 @@ class Row(NamedTuple):
 def public_network(data: Path, name: str) -> natbn.Network:
     """A network of the data folder, gzipped or not."""
     return natbn.load(next((data / "networks").glob(f"{name}.bif*")))
+
+
+def density_set(data: Path, name: str, held_out: str) -> tuple[natbn.Dataset, np.ndarray]:
+    """The training split of a density benchmark, and its split "valid" or "test"."""
+    train, other = (
+        np.loadtxt(data / "density" / f"{name}.{split}.data.gz", np.int8, delimiter=",")
+        for split in ("train", held_out)
+    )
+    return natbn.Dataset(train, states={f"V{column + 1}": [0, 1] for column in range(train.shape[1])}), other
 
 
 def timed(call: Callable[[], Any]) -> tuple[float, Any]:

@@ -6,11 +6,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import mean
-
-import numpy as np
+from typing import Any
 
 import natbn
-from bench.harness import Row, public_network
+from bench.harness import Row, density_set, public_network
 from bench.rivals import bnlearn, fresh, pyagrum, tables_on
 from bench.sources import recovery_task
 
@@ -27,9 +26,9 @@ PUBLISHED = {
 PEER_SCORES = {"k2": "k2", "bde": "bdeu", "bic": "bic"}
 
 
-def timed_learn(records: natbn.Dataset) -> tuple[float, natbn.Network]:
+def timed_learn(records: natbn.Dataset, **options: Any) -> tuple[float, natbn.Network]:
     start = time.perf_counter()
-    net = natbn.learn(fresh(records), threads=1)
+    net = natbn.learn(fresh(records), **{"threads": 1, **options})
     return time.perf_counter() - start, net
 
 
@@ -52,11 +51,7 @@ def recovery(seeds: range = range(1, 11)) -> Iterator[Row]:
 
 def density(data: Path) -> Iterator[Row]:
     for name, (winmine, spn) in PUBLISHED.items():
-        train, test = (
-            np.loadtxt(data / "density" / f"{name}.{split}.data.gz", np.int8, delimiter=",")
-            for split in ("train", "test")
-        )
-        records = natbn.Dataset(train, states={f"V{column + 1}": [0, 1] for column in range(train.shape[1])})
+        records, test = density_set(data, name, "test")
         seconds, net = timed_learn(records)
         note, peer = f"{net.log_likelihood(test).mean():.3f}; WinMine {winmine:.2f}, ID-SPN {spn:.2f}", None
         if peer := bnlearn(records, "hc", "k2"):

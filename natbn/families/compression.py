@@ -26,7 +26,7 @@ WORK = 1e8
 
 _AIM = Aim(laplace=False, listed_share=0)
 _ROUGH = 1e-3
-_PATIENCE = 600
+_PATIENCE = 400
 """Perturbations of the best tree that may fail in a row."""
 _BATCH = 2**16
 

@@ -105,7 +105,7 @@ cdef Nat* tidied(Scoring s, Family* family, Searcher* searcher, Nat* nat, double
     cdef bint doubts = s.scorer.doubts_states
     cdef double enough = attainable(searcher.groups) - s.config.least_misfit
     cdef Nat* rival
-    if enough - nat.likelihood > max(bar - nat.merit, 0):
+    if enough - nat.likelihood > max(bar - nat.merit, 0) and (doubts or bar - nat.merit < s.config.rebuilt_deficit):
         if doubts:
             rival = best_start(searcher, s.config.tree_work, enough, s.scratch)
         else:
@@ -252,7 +252,6 @@ cdef Family* deepened(Scoring s, Family* base, Depth depth, uint64_t seed) excep
         else:
             polish(searcher, nat, 0)
     if depth == EXPLORED:
-        searcher.aim.learn_states = s.scorer.aim.learn_states
         explore(searcher, nat, Stop(s.config.tree_work, s.config.tree_patience, enough), seed ^ base.key, s.scratch)
     score_table(s, family, base)
     score_nat(s, family, nat)

@@ -11,5 +11,6 @@ JOIN: Operator
 REORDER: Operator
 GROW_NAT: Operator
 EXPLORE_NAT: Operator
+FREE_NAT: Operator
 REFINE: Operator
 PERTURB: Operator

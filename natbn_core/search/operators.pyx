@@ -1,8 +1,13 @@
-"""The kinds of move that a search can propose for a node."""
+"""The kinds of move that a search can propose for a node.
+
+An operator gets families from `neighbours.pyx` and `parents.pyx`, and changes nothing that threads share. It must keep
+to the rules, as `promising` and `improved` do: when a move is made, only its gain, cycles and cells are checked again.
+"""
 
 cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
+from libc.string cimport memset
 
 from natbn_core.common.bits cimport next_item, put_in, take_out
 from natbn_core.common.ranking cimport Entry
@@ -46,7 +51,11 @@ cdef int adopt(Scoring s, const Request* request, Change* change) except -1 nogi
     if given.nat != NULL and not suits(s, given):
         with gil:
             raise ValueError("a NAT does not suit the records")
-    change.n, change.bar, change.families[0] = 1, -INFINITY, adopted(s, given)
+    cdef Family* family = adopted(s, given)
+    cdef size_t n_bytes = s.rules.words * sizeof(uint64_t)
+    if family.score == -INFINITY and s.scorer.only_nats:  # It is too large for a NAT, and must lose parents.
+        family = improved(s, family, <uint64_t*> memset(s.scratch.take(1, n_bytes), 0xff, n_bytes))
+    change.n, change.bar, change.families[0] = 1, -INFINITY, family
     return 0
 
 
@@ -117,6 +126,12 @@ cdef int explore_nat(Scoring s, const Request* request, Change* change) except -
     return grow_to(s, request, change, EXPLORED)
 
 
+cdef int free_nat(Scoring s, const Request* request, Change* change) except -1 nogil:
+    cdef Family* family = deepened(s, adopted(s, request.graph.families[request.nodes[0]]), EXPLORED, request.seed)
+    family = overtaken(s, family, below(request.graph, family.child))
+    return offer(s, request.graph, change, family, NULL)
+
+
 cdef int refine(Scoring s, const Request* request, Change* change) except -1 nogil:
     cdef const uint64_t* barred = below(request.graph, request.nodes[0])
     cdef Family* family = improved(s, deepened(s, own_family(s, request), POLISHED, 0), barred)
@@ -178,5 +193,6 @@ JOIN = operator_of(join_group)  # Give one of some nodes all of the others as pa
 REORDER = operator_of(reorder)  # Move a node through the order.
 GROW_NAT = operator_of(grow_nat)  # Fit a NAT, and add causes for as long as it may overtake the table.
 EXPLORE_NAT = operator_of(explore_nat)  # The same, after a search for its tree, inactive states and order.
+FREE_NAT = operator_of(free_nat)  # The same, however far another scorer has searched it.
 REFINE = operator_of(refine)  # Polish its tree, and look past a parent that loses.
 PERTURB = operator_of(perturb)  # Force a node through the order, and reorder around it.

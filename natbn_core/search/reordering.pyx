@@ -12,7 +12,7 @@ from libc.string cimport memcpy, memset
 from natbn_core.common.bits cimport holds, next_item, put_in, take_out, unite
 from natbn_core.common.meter cimport pulse
 from natbn_core.common.splitmix cimport Random, random_below
-from natbn_core.search.family cimport EXPLORED, Family, place_of
+from natbn_core.search.family cimport EXPLORED, Family, is_nat, place_of
 from natbn_core.search.guesses cimport guessed_gain, guessed_loss
 from natbn_core.search.neighbours cimport deepened, removed
 from natbn_core.search.parents cimport improved, joined
@@ -90,6 +90,12 @@ cdef double reversal_guess(Scoring s, Family* of_parent, Family* of_child) excep
     return max(guessed_gain(s, of_parent, of_child.child), 0) - loss
 
 
+cdef inline bint is_hopeless(Scoring s, double guess, const Family* own, const Family* child) noexcept nogil:
+    """In a small family the guess says little, since a reversed arc brings its spouses."""
+    cdef int width = max(own.n_parents, child.n_parents * is_nat(child))
+    return guess < -s.config.hopeless_reversal and width > s.config.wide_family
+
+
 cdef int start_sinking(Scoring s, Walk* walk) except -1 nogil:
     """Move up to the first of its children."""
     cdef int other = next_item(below(walk.graph, walk.node), walk.graph.words, 0)
@@ -118,17 +124,17 @@ cdef int reconsider(Scoring s, Walk* walk, const Family* before) except -1 nogil
     return 0
 
 
-cdef bint sink(Scoring s, Walk* walk, double bar) except -1 nogil:
-    """Pass the likeliest child that descends from none of the others, unless its guess is below `bar`."""
+cdef bint sink(Scoring s, Walk* walk, bint forced) except -1 nogil:
+    """Pass the likeliest child that descends from none of the others. Unless `forced`, it must have some hope."""
     cdef const Graph* graph = walk.graph
     cdef Family* own = walk.change.families[0]
     cdef int best = -1, at, child
-    cdef double guess
+    cdef double bar = -INFINITY, guess
     for at in range(walk.n_children):
         child = walk.children[at]
         if is_first(walk, child) and not is_required(s.rules, walk.node, child):
             guess = reversal_guess(s, own, graph.families[child])
-            if guess >= bar:
+            if guess >= bar and (forced or not is_hopeless(s, guess, own, graph.families[child])):
                 best, bar = at, guess
     if best < 0:
         return False
@@ -157,31 +163,27 @@ cdef int lift_past(Scoring s, Walk* walk, int parent) except -1 nogil:
     return regrow(s, walk, 0, parent, walk.later)
 
 
-cdef bint lift(Scoring s, Walk* walk, double bar) except -1 nogil:
-    """Pass the likeliest parent that is an ancestor of none of the others, unless its guess is below `bar`."""
+cdef bint lift(Scoring s, Walk* walk, bint forced) except -1 nogil:
+    """Pass the likeliest parent that is an ancestor of none of the others. Unless `forced`, it must have some hope."""
     cdef Family* own = walk.change.families[0]
     cdef int best = -1, parent
-    cdef double guess
+    cdef double bar = -INFINITY, guess
     for parent in own.members[:own.n_parents]:
         if can_lift(s, walk, parent):
             guess = reversal_guess(s, walk.graph.families[parent], own)
-            if guess >= bar:
+            if guess >= bar and (forced or not is_hopeless(s, guess, own, own)):
                 best, bar = parent, guess
     if best >= 0:
         lift_past(s, walk, best)
     return best >= 0
 
 
-ctypedef bint (*Step)(Scoring, Walk*, double) except -1 nogil
+ctypedef bint (*Step)(Scoring, Walk*, bint) except -1 nogil
 
 
 cdef void copy_change(Change* target, const Change* source) noexcept nogil:
     target.n, target.gain = source.n, source.gain
     memcpy(target.families, source.families, source.n * sizeof(Family*))
-
-
-cdef inline double least_guess(Scoring s, const Family* own) noexcept nogil:
-    return -s.config.hopeless_reversal if own.n_parents > s.config.wide_family else -INFINITY
 
 
 cdef int follow(Scoring s, Walk* walk, Step step, int patience, Change* best) except -1 nogil:
@@ -194,7 +196,7 @@ cdef int follow(Scoring s, Walk* walk, Step step, int patience, Change* best) ex
             waited = 0
         if waited > patience or not walk.change.gain > best.gain - s.config.deepest_loss:
             return 0
-        if not step(s, walk, least_guess(s, walk.change.families[0])):
+        if s.meter.work > s.most_work or not step(s, walk, False):
             return 0
 
 
@@ -208,8 +210,10 @@ cdef int best_reordering(Scoring s, const Graph* graph, int node, Change* change
     start_sinking(s, walk)
     follow(s, walk, sink, s.config.sink_patience, change)
     for parent in own.members[:0 if change.n else own.n_parents]:
+        if s.meter.work > s.most_work:
+            break
         restart(s, walk)
-        if can_lift(s, walk, parent) and reversal_guess(s, graph.families[parent], own) >= least_guess(s, own):
+        if can_lift(s, walk, parent) and not is_hopeless(s, reversal_guess(s, graph.families[parent], own), own, own):
             lift_past(s, walk, parent)
             follow(s, walk, lift, s.config.lift_patience, change)
     s.scratch.release(mark)
@@ -230,7 +234,7 @@ cdef int forced_reordering(Scoring s, const Graph* graph, int node, Random* rand
             steps -= 1
     else:
         start_sinking(s, walk)
-    while steps and step(s, walk, -INFINITY):
+    while steps and step(s, walk, True):
         steps -= 1
     copy_change(change, &walk.change)
     change.n *= change.n > 1 and change.gain > -INFINITY

@@ -14,6 +14,7 @@ class Round:
         state: SearchState,
         scorer: FamilyScorer[Any],
         seed: int,
+        most_work: float,
     ) -> Self: ...
     @property
     def work(self) -> float: ...

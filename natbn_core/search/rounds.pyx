@@ -29,7 +29,10 @@ cdef struct Proposal:
 
 @cython.final
 cdef class Round:
-    """A proposal for each of some nodes, or of some rows of nodes. Let threads `run` it, and then take `moves`."""
+    """A proposal for each of some nodes, or of some rows of nodes. Let threads `run` it, and then take `moves`.
+
+    A variable goes no further through the order once its proposal has taken `most_work`.
+    """
 
     cdef FamilyScorer scorer
     cdef SearchState state
@@ -40,17 +43,18 @@ cdef class Round:
     cdef Proposal* proposals
     cdef int* queue  # The proposals, those for large families first, so that no thread is left with one at the end.
     cdef int n, started
+    cdef double most_work
     cdef readonly double work
 
     def __cinit__(
         self, Operator operator not None, nodes, SearchState state not None, FamilyScorer scorer not None,
-        uint64_t seed,
+        uint64_t seed, double most_work,
     ):
         table = np.array(nodes, np.intc).reshape(len(nodes), -1)
         if len(state) != scorer.rules.n or not 0 <= table.min() <= table.max() < len(state):
             raise ValueError("the nodes, the state and the scorer must be for the same columns")
         self.scorer, self.state, self.operator, self.nodes, self.n = scorer, state, operator, table, len(table)
-        self.scratch = Scratch()
+        self.scratch, self.most_work = Scratch(), most_work
         self.request = Request(copy_graph(state.graph, self.scratch), table.shape[1], NULL, seed)
         self.proposals = <Proposal*> self.scratch.zeros(self.n, sizeof(Proposal))
         cdef double[::1] sizes = np.empty(self.n)
@@ -76,7 +80,7 @@ cdef class Round:
         """Work out proposals until none is left. `checkpoint` is called now and then, and may raise to stop all."""
         cdef Scoring s = self.scorer.borrow()
         cdef int turn
-        s.meter.checkpoint = <PyObject*> checkpoint
+        s.meter.checkpoint, s.most_work = <PyObject*> checkpoint, self.most_work
         try:
             with nogil:
                 turn = __atomic_fetch_add(&self.started, 1, __ATOMIC_RELAXED)

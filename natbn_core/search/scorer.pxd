@@ -46,6 +46,7 @@ cdef class Scoring:
     cdef Scratch scratch  # For the length of a call.
     cdef Scratch kept  # For the length of the search.
     cdef Meter meter
+    cdef double most_work  # After which a proposal's walks end.
     cdef double shared_work  # On guesses, which fall to whichever thread needs them first.
     cdef HashTable made, penalties
     cdef Family* last_made

@@ -45,6 +45,13 @@ cdef class FamilyScorer:
     def __dealloc__(self):
         close_table(&self.known)
 
+    def doubting(self):
+        """A twin that knows no family, and doubts the listed states."""
+        aim = self.score.aim(self.aim.only_dual) if self.has_nats else None
+        twin = FamilyScorer(self.score, aim, not self.only_nats, self.rules, self.config)
+        twin.doubts_states = True
+        return twin
+
     cdef Scoring borrow(self):
         """Work space for a thread, which gives it back to `idle`."""
         cdef Scoring scoring = self.idle.pop() if self.idle else Scoring(self)

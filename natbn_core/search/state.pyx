@@ -103,11 +103,12 @@ cdef class SearchState:
         cdef int n = len(parents), at
         cdef FittedNat nat
         cdef Family* family
-        self.scratch, self.owners = Scratch(), set(nats.values())
+        cdef Scratch kept = Scratch()
+        self.scratch, self.owners = Scratch(), {kept, *nats.values()}
         self.graph = new_graph(n, self.scratch)
         for child, own in enumerate(parents):
-            family = self.graph.families[child] = <Family*> self.scratch.zeros(1, sizeof(Family))
-            family.members = <int*> self.scratch.take(len(own) + 1, sizeof(int))
+            family = self.graph.families[child] = <Family*> kept.zeros(1, sizeof(Family))
+            family.members = <int*> kept.take(len(own) + 1, sizeof(int))
             family.child, family.n_parents = child, len(own)
             family.score = family.table = family.nat_score = -INFINITY
             if len({*own, child}) <= len(own) or not all([0 <= parent < n for parent in own]):
@@ -148,16 +149,15 @@ cdef class SearchState:
             raise IndexError(f"there is no column {child}")
         return keep(self.graph.families[child].nat) if is_nat(self.graph.families[child]) else None
 
-    def unlisted_share(self):
-        """The share of the NATs whose inactive states or order are not the listed ones, or 0 if there are none."""
-        cdef const Family* family
-        unlisted = [not is_listed(family.nat) for family in self.graph.families[:self.graph.n] if is_nat(family)]
+    def unlisted_share(self, children not None):
+        """The share of some children's NATs whose inactive states or order are not the listed ones, or else 0."""
+        unlisted = [not is_listed((<FittedNat> nat).nat) for nat in map(self.nat, children) if nat is not None]
         return sum(unlisted) / max(len(unlisted), 1)
 
     def copy(self):
         """For `restore`."""
         cdef SearchState copy = SearchState((), {})
-        copy.graph, copy.owners = copy_graph(self.graph, copy.scratch), {self.scratch, *self.owners}
+        copy.graph, copy.owners = copy_graph(self.graph, copy.scratch), set(self.owners)
         return copy
 
     def restore(self, SearchState other not None):
@@ -165,7 +165,7 @@ cdef class SearchState:
         if other.graph.n != self.graph.n:
             raise ValueError("the states differ in their variables")
         memcpy(self.graph.families, other.graph.families, self.graph.n * sizeof(Family*))
-        self.owners |= {other.scratch, *other.owners}
+        self.owners |= other.owners
         trace(self.graph)
 
     def fill(self, Cliques cliques not None):

@@ -288,3 +288,10 @@ def test_a_column_that_is_left_out_is_reported():
     with pytest.warns(UserWarning, match="name"):
         net = natbn.learn({"name": [f"person {at}" for at in range(200)], "a": [0, 1] * 100})
     assert net.variables == ["a"]
+
+
+def test_a_family_too_large_for_a_nat_loses_parents_however_little_the_effort():
+    a, b = np.random.default_rng(0).integers(0, 16, (2, 5000))
+    columns = {"a": a, "b": b, "c": (a + b) % 16 // 2 * 2 + a % 2 * (b > 11), "d": np.maximum(a, b)}
+    net = natbn.learn(natbn.Dataset(columns, states=dict.fromkeys(columns, range(16))), local="nat", effort=1e-3)
+    assert max(len(net.parents(name)) for name in columns) == 1

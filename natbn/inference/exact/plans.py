@@ -24,6 +24,7 @@ ESTIMATE_INSTEAD = 'ask for fewer targets, raise memory_limit, or allow an estim
 
 _PLANNING = 1000  # Planning for a variable takes about as long as propagating so many cells.
 _WHOLE_CELLS = 2_000_000  # A larger tree is slower than planning pruned ones for each query.
+WHOLE_EFFORT = 3  # The whole tree is kept, so planning it may take as long as three queries.
 SHARED_CELLS = 500_000  # A smaller tree does not repay planning for the states of its effects.
 _WIDE = 20  # Hidden causes. Two such NATs seldom leave a small tree.
 _KEPT_PLANS = 32
@@ -128,7 +129,7 @@ class Planner:
         limit = MAX_QUERY_CELLS if order else _WHOLE_CELLS + _PLANNING * n
         if make(2 * limit, 0).cells > 2 * limit:
             return None
-        tree = make(limit, 3)
+        tree = make(limit, WHOLE_EFFORT)
         return Plan([tree], pruned=False) if tree.built else None
 
     def plan(self, question: Question, memory_limit: float, *, patient: bool = True, passes: bool = True) -> Plan:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from math import inf
 from random import Random
 from typing import TypeAlias
 
-from natbn.clock import Clock
+from natbn.clock import Clock, OutOfTime
 from natbn.learning.search.config import SearchConfig
 from natbn.parallel import Workers
 from natbn.scores import Score
@@ -33,6 +34,8 @@ class Budget:
     random: Random
     workers: Workers
     clock: Clock
+    is_fresh: bool = True
+    """False where the search only mends a network, or its records are only a first guess."""
     stage: str = ""
     balance: float = 0.0
     work_a_nat: float = 0.0
@@ -41,8 +44,8 @@ class Budget:
     def grant(self, passes: float, scorer: Scorer) -> None:
         """Start the account afresh, with the work of so many passes over the table."""
         rows, columns = scorer.score.records.n + self.config.overhead_rows, len(scorer.score.sizes)
-        self.balance = self.effort * passes * rows * columns
-        self.work_a_nat = self.config.passes_a_nat * rows * columns
+        one = max(rows * columns, self.config.least_pass * self.is_fresh)
+        self.balance, self.work_a_nat = self.effort * passes * one, self.config.passes_a_nat * one
 
     def round_size(self, state: SearchState) -> int:
         """How many nodes a round takes."""
@@ -53,9 +56,12 @@ class Budget:
         self.clock.check()
         if not nodes:
             return []
-        proposals = Round(operator, nodes, state, scorer, self.random.getrandbits(64))
+        share = max(self.balance / len(nodes), self.config.least_share * self.effort)
+        proposals = Round(operator, nodes, state, scorer, self.random.getrandbits(64), share)
         threaded = scorer.score.records.n * len(state) > self.config.threaded_cells
-        self.workers.map(proposals.run, [self.clock.check] * (min(self.workers.count, len(nodes)) if threaded else 1))
+        threads = min(self.workers.count, len(nodes)) if threaded else 1
+        with suppress(OutOfTime):  # The moves that were found still count. The next round ends the search.
+            self.workers.map(proposals.run, [self.clock.check] * threads)
         moves = proposals.moves()
         self.work, self.balance = self.work + proposals.work, self.balance - proposals.work
         self.clock.report(self.stage, lambda: state.total)

@@ -23,7 +23,7 @@ class SearchConfig:
     """Those that are kept although they promise no gain. Keeping all takes 1.6 times the memory on 1,000 columns."""
     least_loss: float = 1.0
     """A parent that is guessed to be worth less is tried without."""
-    lookahead_loss: float = 8.0
+    lookahead_loss: float = 14.0
     """What a new parent may lose, and still be tried beside one more."""
     most_joined: int = 3
     """Parents that may be added at once, since they may matter only together."""
@@ -47,12 +47,14 @@ class SearchConfig:
     """A tree is searched only if its likelihood falls this far short of what the right one would have."""
     cause_loss: float = 10.0
     """About what a useless cause costs. A fit that promises less is given up."""
+    rebuilt_deficit: float = 15.0
+    """How far a new NAT may trail what it must beat, and still be grown afresh. Real tables always misfit."""
     polished_deficit: float = 5.0
-    """How far a new NAT may trail what it must beat, and still be polished."""
-    tree_work: float = 5e6
+    """The same for being polished."""
+    tree_work: float = 2e6
     """That one search for a tree, its inactive states and its order may take."""
-    tree_patience: int = 20
-    """Perturbations of a tree that may fail in a row. At 10, the KL divergence is 4% more under shuffled states."""
+    tree_patience: int = 12
+    """Perturbations of a tree that may fail in a row. At 8, the KL divergence is 2% more under shuffled states."""
 
     # Moving a variable through the order.
     sink_patience: int = 3
@@ -62,7 +64,7 @@ class SearchConfig:
     deepest_loss: float = 25.0
     """It goes no further once it has lost this much."""
     wide_family: int = 6
-    """With more parents, it reverses only promising arcs. At 0, the KL divergence is 10% more."""
+    """With more parents, or past a wider NAT, only promising arcs are reversed. At 0, the KL divergence is 10% more."""
     hopeless_reversal: float = 20.0
     """The guessed loss from which a reversal does not promise."""
     regrown_deficit: float = 5.0
@@ -75,17 +77,19 @@ class SearchConfig:
     """Variables that are then moved, before it is judged."""
 
     # The stages.
-    round_size: int = 16
+    round_size: int = 32
     """Moves that are proposed for one state. More keep more threads busy, and more of them are out of date."""
-    least_rounds: int = 4
+    first_round: int = 12
+    """Moves of a stage's first round, which shows how many the budget can pay for."""
+    least_rounds: int = 3
     """That a pass over all variables takes, so that a small table's budget can end it."""
     least_gain: float = 1.0
     """Of one turn of refining, for another to follow."""
     unlisted_share: float = 0.5
     """Of the NATs, past which the listed states are doubted everywhere. It is about 0.1 or 0.9 where that is known."""
-    most_voters: int = 24
+    most_voters: int = 16
     """Families that are asked about that."""
-    parity_columns: int = 64
+    parity_columns: int = 160
     """The evenest columns, among which the inputs of an exclusive or are sought. Each pair costs a sweep."""
     parity_unevenness: float = 0.05
     """In nats a record, the most by which such a column's entropy may fall short of an even one's."""
@@ -93,13 +97,15 @@ class SearchConfig:
     """A pair of columns that shares less gets no arc of its own, or only just."""
     price_step: float = 4.0
     """Under `max_query_cells`, by how much the price of a cell falls at a time."""
-    first_price: float = 0.01
+    first_price: float = 0.1
     """In nats for each record."""
+    small_clique: int = 512
+    """Cells for each column, below which NATs take part from the start. Tables would leave them no room."""
     full_share: float = 0.9
     """Of `max_query_cells`, from which the price falls no further."""
 
     # The budget, all of which `effort` scales. A pass is the work of reading the table once.
-    passes_a_nat: float = 1.75
+    passes_a_nat: float = 1.5
     """What a stage earns by each nat that it gains. Twice as many gain 0.1 nats a row on a survey of 100 questions."""
     table_passes: float = 200.0
     """With which the stages for tables start."""
@@ -111,8 +117,16 @@ class SearchConfig:
     """For each arc, what it must gain to earn as much work again. It gains 0.1 nats a row on plants."""
     most_perturbation: float = 5.0
     """Times the work so far, after which it ends anyway."""
+    patience: float = 4.0
+    """Perturbations for each variable that may fail in a row."""
+    least_work: float = 4e7
+    """Up to this much, a search goes on perturbing anyway. That mends a lone NAT's misdirected arcs."""
+    least_share: float = 6e7
+    """Of the work, that one move may take, however many share the budget."""
     overhead_rows: int = 2_000
     """What a pass costs beyond its records."""
+    least_pass: float = 2e5
+    """The least that one counts as in a fresh search, so that a narrow table's one wide NAT is still found."""
     evaluations_a_tree: float = 300.0
     """About what a search for a tree takes, by which a round is fitted to the budget."""
 

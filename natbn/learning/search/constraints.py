@@ -107,6 +107,9 @@ class Constraints:
         self.has_start = start is not None
         self.trees = _trees_of(start.model, variables, self.start) if isinstance(start, Network) else {}
         """The start's NATs, by child."""
+        recorded = start.learning.get("elimination_order", ()) if isinstance(start, Network) else ()
+        self.start_order = [names.index(name) for name in recorded if name in names]
+        """The order of elimination under which the start fitted its own `max_query_cells`."""
         # A constant or empty column says nothing, and nothing can be said of it.
         constant = sum(
             {1 << at for at, variable in enumerate(variables) if len(variable) == 1} | {1 << at for at in empty}

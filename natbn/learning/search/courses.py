@@ -10,6 +10,7 @@ from natbn.learning.search.stages import (
     Stage,
     climb_arcs,
     climb_tables,
+    free_states,
     grow_nats,
     join_parities,
     perturb,
@@ -34,6 +35,7 @@ def order_search(scorer: Scorer, budget: Budget) -> list[Phase]:
     return [
         Phase(config.table_passes, [climb_tables, join_parities, reorder], with_nats=False),
         Phase(config.nat_passes, [grow_nats, question_states, reorder, refine_families]),
+        Phase(config.nat_passes, [free_states]),
         Phase(0, [perturb]),
     ]
 

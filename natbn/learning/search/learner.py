@@ -12,8 +12,7 @@ from random import Random
 from natbn.clock import Clock, OutOfTime
 from natbn.data.dataset import Dataset
 from natbn.errors import TooLarge
-from natbn.inference.compiled import Compiled
-from natbn.inference.exact.plans import whole_tree
+from natbn.inference.exact.plans import WHOLE_EFFORT
 from natbn.learning.families import nat_family, table_family
 from natbn.learning.scoring import score_model, scorer
 from natbn.learning.search import courses, stages
@@ -26,6 +25,7 @@ from natbn.model.gates import Gates, to_gates
 from natbn.model.graph import Parents
 from natbn.model.model import Model
 from natbn.model.variable import Variable
+from natbn.network import Network
 from natbn.parallel import Workers
 from natbn.scores.base import NatScore, Score, Settings
 from natbn_core.nat.values import FittedNat
@@ -48,7 +48,7 @@ class Learner:
     workers: Workers
     clock: Clock
     config: SearchConfig = field(default_factory=SearchConfig)
-    orders: list[list[int]] = field(default_factory=lambda: [[]])
+    orders: list[list[int]] = field(default_factory=list)
     """Under `max_query_cells`, the order of elimination of each network so far."""
 
     def searched(
@@ -61,14 +61,17 @@ class Learner:
         score = scorer(self.score, records, self.settings, self.workers)
         budget = self._budget()
         graph, trees = (previous.parents, {} if fresh else previous.gates) if previous else self._start
-        families, limited = self._scorer(score, self.local), self.constraints.max_query_cells is not None
-        thorough &= not limited and (fresh or previous is None)
-        first, *later = phases = courses.SEARCHES[self.search](families, budget)[: None if thorough else 2]
+        families, limited = self._scorer(score, self.local), self.constraints.max_query_cells
+        budget.is_fresh = thorough and (fresh or previous is None)
+        thorough = budget.is_fresh and not limited
+        course = courses.SEARCHES[self.search](families, budget)
+        first, *later = phases = [phase for phase in course if thorough or stages.perturb not in phase.stages]
         if later and (trees or (previous and not fresh)):  # The stages for tables would undo what is there.
             phases = later
         elif limited:
             descend = stages.reorder if later else stages.climb_arcs
-            phases = [within_limit(first, descend, with_nats=first.with_nats or self.local != "auto"), *later]
+            with_nats = first.with_nats or self.local != "auto" or limited < self.config.small_clique * len(graph)
+            phases = [within_limit(first, descend, with_nats), *later]
         elif later and families.has_nats and self.local != "auto":
             tables = self._run([first], graph, {}, self._scorer(score, "table"), budget, records.variables)
             graph, phases = tables.parents, later
@@ -86,9 +89,12 @@ class Learner:
     def certified(self, model: Model) -> Model:
         """Under `max_query_cells`, with an order of elimination on record under which it fits."""
         if limit := self.constraints.max_query_cells:
-            packed, n = Compiled(model).packed, len(model.names)
-            order = next(order for order in self.orders[::-1] if whole_tree(packed, n, limit, 0, order).cells <= limit)
-            model.info["learning"]["elimination_order"] = [model.names[at] for at in order]
+            for order in reversed(self.orders):
+                model.info["learning"]["elimination_order"] = [model.names[at] for at in order]
+                with suppress(TooLarge):
+                    if Network.from_model(model).plan().cells <= limit:
+                        return model
+            raise TooLarge(f"no network within max_query_cells={limit:,} was found; raise it, or time_limit")
         return model
 
     @property
@@ -117,12 +123,13 @@ class Learner:
         nats = {child: FittedNat.of_gates(*tree) for child, tree in usable.items()}
         if limit := self.constraints.max_query_cells:
             nat_of = partial(self._gates, families.score, variables)
-            state: SearchState = LimitedState(graph, nats, families, limit, nat_of, self.orders[-1])
+            order = self.constraints.start_order if graph is self.constraints.start else self.orders[-1]
+            state: SearchState = LimitedState(graph, nats, families, limit, nat_of, order)
         else:
             state = SearchState(graph, nats)
         if stages.climb_tables not in phases[0].stages:
             stages.adopt(state, families, budget)
-        if isinstance(state, LimitedState) and not state.fits():
+        if isinstance(state, LimitedState) and not (state.fits() or state.fits(WHOLE_EFFORT)):
             if graph is self.constraints.start:
                 raise TooLarge(
                     f"max_query_cells is {limit:,}, but the columns with their required or starting arcs take more; "

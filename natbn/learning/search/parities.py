@@ -38,4 +38,5 @@ def parities(score: Score, budget: Budget) -> list[tuple[int, int, int]]:
                         found.append((-excess[third], (first, second, third)))
         return found
 
-    return [triple for _, triple in sorted(one for found in budget.workers.map(triples, inputs) for one in found)]
+    run = budget.workers.map if score.is_large else map
+    return [triple for _, triple in sorted(one for found in run(triples, inputs) for one in found)]

@@ -7,7 +7,7 @@ falls until the limit is reached, and so the tree's cliques grow together, as in
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from math import prod
+from math import inf, prod
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class LimitedState(SearchState):
         self.order = order
         """An order of elimination under which the network fits."""
 
-    def fits(self) -> bool:
+    def fits(self, effort: float = 0) -> bool:
         """Whether the network is within the limit. If so, new moves are priced by its junction tree."""
         sizes, parents, families = self._scorer.score.sizes, list[Sequence[int]](self.parents), []
         for child, tree in enumerate(self.trees):
@@ -51,7 +51,7 @@ class LimitedState(SearchState):
             parents[child], family = self._nats[tree] if tree else (sorted(parents[child]), np.empty(cells))
             families.append(family)
         packed = Packed(sizes, parents, families, topological_order(parents, ()))
-        if (found := whole_tree(packed, len(sizes), self.limit, 0, self.order)).cells > self.limit:
+        if (found := whole_tree(packed, len(sizes), self.limit, effort, self.order)).cells > self.limit:
             return False
         self._tree = found
         self.charge(self._scorer.rules.price)
@@ -103,7 +103,7 @@ def within_limit(first: Phase, descend: stages.Stage, with_nats: bool) -> Phase:
         stages.climb_tables(free, scorer, budget)
         if free.total > state.total:
             state.restore(free)
-        price = config.first_price * scorer.score.records.total * (state.total < free.total)
+        price = config.first_price * scorer.score.records.total * (not state.total >= free.total > -inf)
         while price * state.limit > config.least_gain and state.charge(price) < config.full_share:
             budget.grant(first.passes, scorer)
             descend(state, scorer, budget)

@@ -1,4 +1,7 @@
-"""The stages of a search. Each improves a state by one kind of move, until that stops gaining or paying."""
+"""The stages of a search. Each improves a state by one kind of move, until that stops gaining or paying.
+
+A stage minds `budget.balance` itself. To add one, list it in `courses.py`.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import accumulate
-from math import inf, prod
+from math import ceil, inf, prod
 from typing import TypeAlias
 
 from natbn.clock import OutOfTime
@@ -78,10 +81,13 @@ def join_parities(state: SearchState, scorer: Scorer, budget: Budget) -> None:
 
 def reorder(state: SearchState, scorer: Scorer, budget: Budget) -> None:
     """Move each variable to its best place in the order, and return to those whose surroundings change."""
-    waiting, size = list(range(len(state))), budget.round_size(state)
+    widths = list(map(len, state.parents))
+    waiting = sorted(range(len(state)), key=lambda node: -widths[node] * scorer.fits_nats)
+    size = min(budget.config.first_round, budget.round_size(state))
     while waiting and budget.balance > 0:
-        touched = budget.step(operators.REORDER, waiting[:size], state, scorer)
-        waiting = list(dict.fromkeys(waiting[size:] + touched))
+        nodes, work = waiting[:size], budget.work
+        waiting = list(dict.fromkeys(waiting[size:] + budget.step(operators.REORDER, nodes, state, scorer)))
+        size = min(ceil(len(nodes) * budget.balance / (budget.work - work + 1)), budget.round_size(state))
 
 
 def grow_nats(state: SearchState, scorer: Scorer, budget: Budget) -> None:
@@ -90,11 +96,18 @@ def grow_nats(state: SearchState, scorer: Scorer, budget: Budget) -> None:
 
 
 def question_states(state: SearchState, scorer: Scorer, budget: Budget) -> None:
-    """Let the small families choose their inactive states and orders. If most do, every new NAT may."""
+    """Ask some small families whether they prefer other inactive states or orders. If most do, every NAT may choose.
+
+    Otherwise the listed ones are held, since a NAT that lacks causes often fits better with wrong ones.
+    """
     small = [child for child, cost in enumerate(_nat_sizes(state, scorer)) if 0 < cost < budget.config.small_nat]
     voters = small[:: 1 + len(small) // (budget.config.most_voters + 1)]
-    _by_family(operators.EXPLORE_NAT, voters, state, scorer, budget)
-    scorer.doubts_states = state.unlisted_share() > budget.config.unlisted_share
+    trial = SearchState.copy(state)
+    _by_family(operators.EXPLORE_NAT, voters, trial, scorer.doubting(), budget)
+    scorer.doubts_states = trial.unlisted_share(voters) > budget.config.unlisted_share
+    if scorer.doubts_states:
+        state.restore(trial)
+        _by_family(operators.EXPLORE_NAT, small, state, scorer, budget)
 
 
 def refine_families(state: SearchState, scorer: Scorer, budget: Budget) -> None:
@@ -107,6 +120,13 @@ def refine_families(state: SearchState, scorer: Scorer, budget: Budget) -> None:
         reorder(state, scorer, budget)
 
 
+def free_states(state: SearchState, scorer: Scorer, budget: Budget) -> None:
+    """Where the listed states were trusted, let each NAT choose others, now that it has its causes."""
+    if scorer.fits_nats and not scorer.doubts_states:
+        _by_family(operators.FREE_NAT, range(len(state)), state, scorer.doubting(), budget)
+        reorder(state, scorer, budget)
+
+
 def perturb(state: SearchState, scorer: Scorer, budget: Budget) -> None:
     """Iterated local search: force a move, reorder around it, and keep the result if it is no worse.
 
@@ -114,11 +134,17 @@ def perturb(state: SearchState, scorer: Scorer, budget: Budget) -> None:
     """
     config = budget.config
     scorer.fits_nats &= 2 * sum(map(bool, state.trees)) >= sum(len(own) > 1 for own in state.parents)
-    budget.balance = (budget.effort - scorer.fits_nats) * config.perturbation_share * budget.work
+    share = (budget.effort - scorer.fits_nats) * config.perturbation_share
+    budget.balance = max(share * budget.work, budget.effort * config.least_work * scorer.has_nats - budget.work)
     budget.work_a_nat = budget.work / (config.perturbation_gain * sum(map(len, state.parents)) + 1)
-    limit = budget.work * (1 + config.most_perturbation * budget.effort)
-    while budget.balance > 0 and budget.work < limit:
-        budget.step(operators.PERTURB, budget.random.sample(range(len(state)), budget.round_size(state)), state, scorer)
+    limit = budget.work * (1 + config.most_perturbation * budget.effort) + budget.balance
+    best, failures, size = state.copy(), 0, budget.round_size(state)
+    while budget.balance > 0 and budget.work < limit and failures < config.patience * len(state) * budget.effort:
+        budget.step(operators.PERTURB, budget.random.sample(range(len(state)), size), state, scorer)
+        failures += size
+        if state.total > best.total + scorer.tolerance:
+            best, failures = state.copy(), 0
+    state.restore(best)  # A tie goes to the earlier network, in which tied arcs follow the columns.
 
 
 def _nat_sizes(state: SearchState, scorer: Scorer) -> list[int]:

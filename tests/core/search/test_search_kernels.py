@@ -27,7 +27,7 @@ def scorer_of(records, name="bdeu"):
 
 
 def proposed(operator, state, families, seed=0):
-    proposals = Round(operator, range(len(state)), state, families, seed)
+    proposals = Round(operator, range(len(state)), state, families, seed, math.inf)
     proposals.run(None)
     return proposals.moves()
 
@@ -97,9 +97,9 @@ def test_a_state_refuses_what_is_no_acyclic_graph(parents):
 def test_parts_for_other_columns_are_refused():
     families = scorer_of(natbn.Dataset(np.eye(3, dtype=int)), "bayes")
     with pytest.raises(ValueError, match="same columns"):
-        Round(operators.ADOPT, [0], SearchState([()] * 2, {}), families, 0)
+        Round(operators.ADOPT, [0], SearchState([()] * 2, {}), families, 0, 0)
     with pytest.raises(ValueError, match="same columns"):
-        Round(operators.ADOPT, [3], SearchState([()] * 3, {}), families, 0)
+        Round(operators.ADOPT, [3], SearchState([()] * 3, {}), families, 0, 0)
     other = FittedNat.of_gates(*one_nat(0, [2, 3], 2).model.gates[2])
     with pytest.raises(ValueError, match="does not suit"):
         proposed(operators.ADOPT, SearchState([(), (), (0, 1)], {2: other}), families)

@@ -46,7 +46,7 @@ def test_every_query_of_a_saved_network_is_exact_and_within_the_limit(records, t
         evidence = {name: net.states(name)[0] for name in names[:count]}
         for targets in None, names[-1:], names[-8:]:
             assert net.plan(evidence, targets).cells <= 3000
-            assert net.query(evidence, targets).exact
+            assert net.query(evidence, targets=targets).exact
 
 
 def test_a_nat_pays_for_its_gates_and_not_for_its_table():
@@ -58,6 +58,18 @@ def test_a_nat_pays_for_its_gates_and_not_for_its_table():
     net = natbn.learn(source.sample(10_000, seed=0), max_query_cells=1000)
     assert sorted(net.parents("e")) == sorted(causes)
     assert net.plan().cells <= 1000
+
+
+@pytest.mark.parametrize("local", ["auto", "table"])
+def test_a_network_can_start_a_search_under_its_own_limit(records, local):
+    first = natbn.learn(records, max_query_cells=1500, local=local)
+    assert natbn.learn(records, max_query_cells=1500, local=local, start=first).plan().cells <= 1500
+
+
+@pytest.mark.parametrize("search", ["order", "hill-climb"])
+def test_a_limit_below_the_best_table_still_buys_arcs(search):
+    a, b = np.random.default_rng(0).integers(0, 4, (2, 3000))
+    assert natbn.learn({"a": a, "b": b, "c": np.maximum(a, b)}, score="bdeu", search=search, max_query_cells=63).arcs
 
 
 def test_threads_change_no_arc(records):

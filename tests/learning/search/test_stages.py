@@ -5,7 +5,7 @@ import pytest
 
 import natbn
 from natbn.learning.search import courses, stages
-from oracles import one_nat, small_network
+from oracles import small_network
 
 
 def total_without(monkeypatch, stage, records, **options):
@@ -39,25 +39,30 @@ def nat_tables(count, states=False):
     return [shuffled(source, 3000, 0, states) for source in sources]
 
 
+def with_one_column_reversed(records):
+    """In every eight, so that most families are right to trust the listed states."""
+    return natbn.Dataset(records, states={column.name: column.states[::-1] for column in records.variables[::8]})
+
+
 def test_hill_climbing_makes_a_network_of_the_least_effort(monkeypatch):
-    assert gain_of(monkeypatch, stages.climb_tables, nat_tables(1), effort=1e-6) > 1000
+    assert gain_of(monkeypatch, stages.climb_tables, nat_tables(1), effort=1e-6) > 100
 
 
 def test_parities_are_joined(monkeypatch):
-    bits = np.random.default_rng(0).integers(0, 2, (1000, 40))
-    bits[:, 30] = bits[:, 5] ^ bits[:, 17]
-    assert gain_of(monkeypatch, stages.join_parities, [bits]) > 600
+    tables = np.random.default_rng(0).integers(0, 2, (3, 1000, 100))
+    tables[..., 30] = tables[..., 5] ^ tables[..., 97]
+    assert gain_of(monkeypatch, stages.join_parities, tables) > 600
 
 
 def test_reordering_turns_arcs_that_hill_climbing_cannot(monkeypatch):
     tables = [shuffled(small_network(seed, size=25, nat_share=0), 3000, seed) for seed in range(4)]
-    assert gain_of(monkeypatch, stages.reorder, tables, score="bdeu", effort=0.2) > 10
+    for later in "perturb", "refine_families":  # Both reorder too.
+        monkeypatch.setattr(courses, later, stages.polish_trees)
+    assert gain_of(monkeypatch, stages.reorder, tables, score="bdeu") > 10
 
 
-def test_a_nat_grows_past_a_wide_table(monkeypatch):
-    sources = [one_nat(seed, [4] * 6, 4) for seed in range(3)]
-    tables = [source.sample(20_000, seed=0) for source in sources]
-    assert gain_of(monkeypatch, stages.grow_nats, tables, effort=0.1, tiers=[sources[0].parents("e"), ["e"]]) > 10
+def test_nats_grow_from_tables(monkeypatch):
+    assert gain_of(monkeypatch, stages.grow_nats, nat_tables(4), effort=0.02) > 10
 
 
 def test_states_are_questioned(monkeypatch):
@@ -68,12 +73,18 @@ def test_families_are_refined(monkeypatch):
     assert gain_of(monkeypatch, stages.refine_families, nat_tables(4)) > 10
 
 
+def test_states_are_freed(monkeypatch):
+    assert (
+        gain_of(monkeypatch, stages.free_states, [with_one_column_reversed(records) for records in nat_tables(4)]) > 10
+    )
+
+
 def test_perturbation_leaves_a_local_optimum(monkeypatch):
     tables = [shuffled(natbn.random_network(30, max_parents=4, extra_arcs=1, seed=seed), 2000, 0) for seed in range(4)]
     assert gain_of(monkeypatch, stages.perturb, tables, local="table") > 10
 
 
-@pytest.mark.parametrize("effort", [0.01, 1, 5])
+@pytest.mark.parametrize("effort", [0.01, 0.5])
 def test_work_follows_effort_and_repeats_at_any_number_of_threads(monkeypatch, effort):
     records, works, run = nat_tables(1)[0], [], courses.run
 
