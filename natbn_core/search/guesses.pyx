@@ -23,12 +23,15 @@ cdef Guesses* ranked(Scoring s, const Family* family, double* scores, double own
     cdef Entry* entries = <Entry*> s.scratch.take(s.rules.n, sizeof(Entry))
     cdef Guesses* guesses = <Guesses*> s.kept.zeros(1, sizeof(Guesses))
     cdef double bar = own - s.scorer.margin - s.config.lookahead_loss
-    cdef int n = 0, n_gaining = 0, column
+    cdef int n = 0, n_gaining = 0, most = s.config.most_losing_guesses, column
     for column in range(s.rules.n):
         if scores[column] > bar and is_allowed(s.rules, column, family.child) and place_of(family, column) < 0:
             entries[n], n, n_gaining = Entry(scores[column], column), n + 1, n_gaining + (scores[column] > own)
+            if n - n_gaining > 2 * most:  # Most columns of a sparse table are near the bar, so it is raised.
+                sort_falling(entries, n)
+                n, bar = n_gaining + most, entries[n_gaining + most].value
     sort_falling(entries, n)
-    guesses.n = min(n, n_gaining + s.config.most_losing_guesses)
+    guesses.n = min(n, n_gaining + most)
     guesses.additions = <Entry*> memcpy(s.kept.take(guesses.n, sizeof(Entry)), entries, guesses.n * sizeof(Entry))
     return guesses
 

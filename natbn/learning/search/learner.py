@@ -67,7 +67,7 @@ class Learner:
         course = courses.SEARCHES[self.search](families, budget)
         first, *later = phases = [phase for phase in course if thorough or stages.perturb not in phase.stages]
         if later and (trees or (previous and not fresh)):  # The stages for tables would undo what is there.
-            phases = later
+            phases = later[:1] if previous else later
         elif limited:
             descend = stages.reorder if later else stages.climb_arcs
             with_nats = first.with_nats or self.local != "auto" or limited < self.config.small_clique * len(graph)
