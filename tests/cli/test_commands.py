@@ -34,6 +34,12 @@ def test_learn_keeps_constraints_and_settings(run):
     assert "12 arcs" in run("learn visits.csv --start visits.json -o visits.json").out
 
 
+def test_learn_keeps_queries_within_a_limit(run):
+    run("learn visits.csv --max-query-cells 40 -o small.json")
+    assert 30 < natbn.load("small.json").plan().cells <= 40
+    assert "--max-query-cells" in run("learn visits.csv --max-query-cells 3", status=1).err
+
+
 def test_learn_and_predict_read_as_told(run):
     rows = "".join(f"{'é' if at % 2 else 'a,b'}\t{at},5\t{at % 2 + 1}\n" for at in range(40))
     Path("odd.txt").write_text("A title\n" + rows, "cp1252")

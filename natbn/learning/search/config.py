@@ -80,7 +80,7 @@ class SearchConfig:
     round_size: int = 32
     """Moves that are proposed for one state. More keep more threads busy, and more of them are out of date."""
     first_round: int = 12
-    """Moves of a stage's first round, which shows how many the budget can pay for."""
+    """Moves of a stage's first round, which shows how many the budget can pay for, and of each of perturbation."""
     least_rounds: int = 3
     """That a pass over all variables takes, so that a small table's budget can end it."""
     least_gain: float = 1.0
@@ -106,12 +106,12 @@ class SearchConfig:
 
     # The budget, all of which `effort` scales. A pass is the work of reading the table once.
     passes_a_nat: float = 1.5
-    """What a stage earns by each nat that it gains. Twice as many gain 0.1 nats a row on a survey of 100 questions."""
+    """What a stage earns by each nat that it gains. Unlimited, a survey gains 0.2 nats a row in tenfold time."""
     table_passes: float = 200.0
     """With which the stages for tables start."""
     nat_passes: float = 80.0
     """With which those for NATs start."""
-    perturbation_share: float = 0.4
+    perturbation_share: float = 0.25
     """Of the work so far, with which perturbation starts."""
     perturbation_gain: float = 0.3
     """For each arc, what it must gain to earn as much work again. It gains 0.1 nats a row on plants."""
@@ -127,7 +127,7 @@ class SearchConfig:
     """What a pass costs beyond its records."""
     least_pass: float = 2e5
     """The least that one counts as in a fresh search, so that a narrow table's one wide NAT is still found."""
-    evaluations_a_tree: float = 300.0
+    evaluations_a_tree: float = 200.0
     """About what a search for a tree takes, by which a round is fitted to the budget."""
 
     # Threads, which change no result.

@@ -58,24 +58,29 @@ class Learner:
 
         A `fresh` search takes only the arcs of `previous`. One that isn't `thorough` ends before perturbation.
         """
-        score = scorer(self.score, records, self.settings, self.workers)
-        budget = self._budget()
+        score, budget = scorer(self.score, records, self.settings, self.workers), self._budget()
         graph, trees = (previous.parents, {} if fresh else previous.gates) if previous else self._start
-        families, limited = self._scorer(score, self.local), self.constraints.max_query_cells
-        budget.is_fresh = thorough and (fresh or previous is None)
-        thorough = budget.is_fresh and not limited
-        course = courses.SEARCHES[self.search](families, budget)
-        first, *later = phases = [phase for phase in course if thorough or stages.perturb not in phase.stages]
-        if later and (trees or (previous and not fresh)):  # The stages for tables would undo what is there.
-            phases = later[:1] if previous else later
-        elif limited:
-            descend = stages.reorder if later else stages.climb_arcs
-            with_nats = first.with_nats or self.local != "auto" or limited < self.config.small_clique * len(graph)
-            phases = [within_limit(first, descend, with_nats), *later]
-        elif later and families.has_nats and self.local != "auto":
-            tables = self._run([first], graph, {}, self._scorer(score, "table"), budget, records.variables)
-            graph, phases = tables.parents, later
+        families, mends = self._scorer(score, self.local), previous is not None and not fresh
+        budget.is_fresh = thorough and not mends
+        phases = self._phases(families, budget, mends, bool(trees))
+        if not phases[0].with_nats and families.has_nats and self.local != "auto":  # Its tables are only a start.
+            tables = self._run(phases[:1], graph, {}, self._scorer(score, "table"), budget, records.variables)
+            graph, phases = tables.parents, phases[1:]
         return self._fitted(self._run(phases, graph, trees, families, budget, records.variables), families, records)
+
+    def _phases(self, families: Scorer, budget: Budget, mends: bool, has_trees: bool) -> list[courses.Phase]:
+        """The part of the search's course that suits its start and its limit."""
+        phases, limit = courses.SEARCHES[self.search](families, budget), self.constraints.max_query_cells
+        if limit or not budget.is_fresh:
+            phases = [phase for phase in phases if stages.perturb not in phase.stages]
+        first, *later = phases
+        if later and (mends or has_trees):  # The phase for tables would undo what is there.
+            return later[:1] if mends else later
+        if not limit:
+            return phases
+        is_tight = limit < self.config.small_clique * len(families.score.sizes)
+        with_nats = first.with_nats or is_tight or self.local != "auto"
+        return [within_limit(first, stages.reorder if later else stages.climb_arcs, with_nats), *later]
 
     def started(self, records: Dataset) -> Model | None:
         """The user's start and required arcs, fitted, unless a family of theirs is too large."""

@@ -1,7 +1,7 @@
 """`max_query_cells`: a limit on the junction tree of the whole network, which holds after every move.
 
 A family pays a price for each cell that it adds, so that the cells go where they gain most. The price starts high and
-falls until the limit is reached, and so the tree's cliques grow together, as in Bach and Jordan, "Thin Junction Trees".
+falls until the limit is reached, and so the tree's cliques grow together.
 """
 
 from __future__ import annotations

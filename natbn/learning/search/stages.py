@@ -138,7 +138,7 @@ def perturb(state: SearchState, scorer: Scorer, budget: Budget) -> None:
     budget.balance = max(share * budget.work, budget.effort * config.least_work * scorer.has_nats - budget.work)
     budget.work_a_nat = budget.work / (config.perturbation_gain * sum(map(len, state.parents)) + 1)
     limit = budget.work * (1 + config.most_perturbation * budget.effort) + budget.balance
-    best, failures, size = state.copy(), 0, budget.round_size(state)
+    best, failures, size = state.copy(), 0, min(config.first_round, budget.round_size(state))
     while budget.balance > 0 and budget.work < limit and failures < config.patience * len(state) * budget.effort:
         budget.step(operators.PERTURB, budget.random.sample(range(len(state)), size), state, scorer)
         failures += size
