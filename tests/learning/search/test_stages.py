@@ -62,7 +62,14 @@ def test_reordering_turns_arcs_that_hill_climbing_cannot(monkeypatch):
 
 
 def test_nats_grow_from_tables(monkeypatch):
-    assert gain_of(monkeypatch, stages.grow_nats, nat_tables(4), effort=0.02) > 10
+    causes = [f"c{at}" for at in range(20)]
+    rows = {cause: [[0.4, 0.6]] for cause in causes} | {natbn.LEAK: [[0.98, 0.02]]}
+    families = {cause: natbn.Table([], [0.92, 0.08]) for cause in causes}
+    families["e"] = natbn.Nat(natbn.dual(*causes, natbn.LEAK), rows)
+    records = natbn.Network(dict.fromkeys(families, (0, 1)), families).sample(10_000, seed=0)
+    for later in "refine_families", "free_states":  # Both grow the NATs whose trees they search.
+        monkeypatch.setattr(courses, later, stages.join_parities)
+    assert gain_of(monkeypatch, stages.grow_nats, [records], tiers=[causes, ["e"]]) > 100
 
 
 def test_states_are_questioned(monkeypatch):
