@@ -13,8 +13,8 @@ kernels = {
   'nml': ['dependence', 'normalisers', 'partition', 'regret'],
   'prior': ['correlations', 'hierarchy', 'priors', 'seen', 'trend'],
   'search': [
-    'climbing', 'cliques', 'guesses', 'moves', 'neighbours', 'operators', 'parents', 'reordering', 'rounds', 'rules',
-    'scorer', 'state',
+    'climbing', 'cliques', 'guesses', 'moves', 'neighbours', 'operators', 'parents', 'penalties', 'reordering', 'rounds',
+    'rules', 'scorer', 'state',
   ],
 }
 

@@ -60,11 +60,7 @@ class Score:
         """A difference above the rounding of a family's score."""
         self.is_large = records.n > 50_000
         """Whether counting one family takes long enough to give it to a thread."""
-        self._distinct = sorted(set(sizes))
-        self._size_index = np.searchsorted(self._distinct, sizes)
         self.n_active = np.array(sizes) - 1.0
-        self._penalties: dict[tuple[int, ...], float] = {}
-        self._additions: dict[tuple[int, int, int], Floats] = {}
 
     def prior_of_tables(self) -> EvenPrior:
         """What gives a table's data term."""
@@ -103,30 +99,18 @@ class Score:
 
     def neighbours(self, parents: Sequence[int], child: int) -> Floats:
         """By column, a table's score or a guess at it, with that column added or taken away; at `child`, unchanged."""
-        return self.tables.neighbours(parents, child) + self.penalties(parents, child)
-
-    def penalties(self, parents: Sequence[int], child: int) -> Floats:
-        """The part of `neighbours` that follows from sizes alone."""
         n_rows, n_states, n_parents = prod([self.sizes[parent] for parent in parents]), self.sizes[child], len(parents)
-        key = (n_rows, n_states, n_parents)
-        if key not in self._additions:
-            by_size = [self._penalty(n_rows * size, n_states, n_parents + 1) for size in self._distinct]
-            self._additions[key] = np.array(by_size)[self._size_index]
-        penalties = self._additions[key].copy()
+        by_size = {size: self.table_penalty(n_rows * size, n_states, n_parents + 1) for size in set(self.sizes)}
+        penalties = np.array([by_size[size] for size in self.sizes])
         for parent in parents:
-            penalties[parent] = self._penalty(n_rows // self.sizes[parent], n_states, n_parents - 1)
-        penalties[child] = self._penalty(*key)
-        return penalties
+            penalties[parent] = self.table_penalty(n_rows // self.sizes[parent], n_states, n_parents - 1)
+        penalties[child] = self.table_penalty(n_rows, n_states, n_parents)
+        return self.tables.neighbours(parents, child) + penalties
 
     @cached_property
     def likelihoods(self) -> TableTerms:
         """The kernel that gives, for exponent 0, plain maximised log-likelihoods."""
         return TableTerms(self.records)
-
-    def _penalty(self, *size: int) -> float:
-        if size not in self._penalties:
-            self._penalties[size] = self.table_penalty(*size)
-        return self._penalties[size]
 
     def probabilities(self, parents: Sequence[int], child: int) -> Floats:
         """A family's fitted table."""

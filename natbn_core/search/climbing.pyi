@@ -1,21 +1,11 @@
 from collections.abc import Callable, Sequence
 from typing import Self, final
 
-from natbn_core.arrays import Flags, Floats
-from natbn_core.counting.table_terms import TableTerms
+from natbn_core.arrays import Flags
 
 @final
 class TableClimb:
-    def __new__(
-        cls,
-        terms: TableTerms,
-        exponent: float,
-        penalties: Callable[[Sequence[int], int], Floats],
-        start: Sequence[Sequence[int]],
-        barred: Flags,
-        max_parents: int,
-        tolerance: float,
-    ) -> Self: ...
+    def __new__(cls, score: object, start: Sequence[Sequence[int]], barred: Flags, max_parents: int) -> Self: ...
     @property
     def gain(self) -> float: ...
     @property

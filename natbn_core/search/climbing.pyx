@@ -12,9 +12,10 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
-from natbn_core.search.moves cimport NOTHING, STALE, Moves
 from natbn_core.common.scratch cimport Scratch
 from natbn_core.counting.table_terms cimport Exponents, TableTerms
+from natbn_core.search.moves cimport NOTHING, STALE, Moves
+from natbn_core.search.penalties cimport Penalties
 
 
 @cython.final
@@ -31,13 +32,14 @@ cdef class Sweep:
 cdef class TableClimb:
     """Any number of threads may `run` it at once.
 
-    `penalties(parents, child)` gives the penalty of the family with each column toggled, and at `child` its own.
-    `barred` (child, parent) marks the arcs that may not be toggled.
+    It climbs under the even prior of `score.tables`. `barred` (child, parent) marks the arcs that may not be toggled.
     """
 
     cdef TableTerms terms
     cdef double exponent
-    cdef object penalties, lock
+    cdef Penalties penalties
+    cdef double* head_starts  # (child): what its family gets while it has no parents.
+    cdef object lock
     cdef const uint8_t[:, ::1] barred
     cdef int max_parents
     cdef Moves moves
@@ -48,17 +50,18 @@ cdef class TableClimb:
     cdef bint over
     cdef readonly double gain  # Of all moves so far.
 
-    def __cinit__(
-        self, TableTerms terms not None, double exponent, penalties not None, start not None,
-        const uint8_t[:, ::1] barred not None, int max_parents, double tolerance,
-    ):
-        cdef int n = terms.records.n_columns
+    def __cinit__(self, score not None, start not None, const uint8_t[:, ::1] barred not None, int max_parents):
+        self.terms, self.exponent, self.penalties = score.tables.terms, score.tables.exponent, Penalties(score)
+        cdef int n = self.terms.records.n_columns
         if len(start) != n or barred.shape[0] != n or barred.shape[1] != n:
             raise ValueError("start and barred must cover every column")
-        self.terms, self.exponent, self.penalties, self.barred = terms, exponent, penalties, barred
-        self.max_parents, self.moves, self.sweeps, self.lock = max_parents, Moves(start, tolerance), {}, Lock()
+        self.barred, self.max_parents, self.moves = barred, max_parents, Moves(start, score.tolerance)
+        self.sweeps, self.lock = {}, Lock()
         self.stale, self.scratch = [self.family(child, NOTHING) for child in range(n)], Scratch()
         self.ahead = <int*> self.scratch.zeros(n, sizeof(int))
+        self.head_starts = <double*> self.scratch.take(n, sizeof(double))
+        for child in range(n):
+            self.head_starts[child] = score.tables.head_start(child)
 
     @property
     def parents(self):
@@ -76,15 +79,30 @@ cdef class TableClimb:
     cdef Sweep begin(self, tuple family):
         cdef Sweep sweep = Sweep.__new__(Sweep)
         parents, child = family[:len(family) - 1], family[len(family) - 1]
-        cdef const double[::1] penalties = self.penalties(parents, child)
-        if penalties.shape[0] != self.moves.n:
-            raise ValueError("there must be a penalty for each column")
         sweep.scratch, sweep.n_members = Scratch(), len(family)
         sweep.members = self.terms.records.members(parents, child, sweep.scratch)
         sweep.gains = <double*> sweep.scratch.take(self.moves.n, sizeof(double))
-        memcpy(sweep.gains, &penalties[0], self.moves.n * sizeof(double))
+        self.penalise(sweep.members, sweep.n_members - 1, sweep.gains)
         self.sweeps[family] = sweep
         return sweep
+
+    cdef int penalise(self, const int* members, int k, double* out) except -1:
+        """By column, the penalty of a family of `k` parents with that column toggled; at the child, its own."""
+        cdef const int* sizes = self.terms.records.sizes
+        cdef int child = members[k], column, size = 0
+        cdef double rows = 1, added = 0
+        for column in members[:k]:
+            rows *= sizes[column]
+        for column in range(self.moves.n):
+            if sizes[column] != size:
+                size, added = sizes[column], self.penalties.of(False, rows * sizes[column], sizes[child], k + 1)
+            out[column] = added
+        for column in members[:k]:
+            out[column] = self.penalties.of(False, rows / sizes[column], sizes[child], k - 1)
+        out[child] = self.penalties.of(False, rows, sizes[child], k)
+        if k < 2:
+            out[members[0]] += self.head_starts[child]
+        return 0
 
     cdef Sweep next_sweep(self):
         """Make every move that the finished sweeps allow. Then begin the most urgent sweep, if there is one."""

@@ -55,11 +55,12 @@ cdef const Guesses* table_guesses(Scoring s, Family* family) except NULL nogil:
     cdef double* removals = <double*> s.kept.take(k, sizeof(double))
     s.scorer.tables.sweep(family.members, k + 1, &family.evidence, scores, s.scratch)
     for at in range(k):
-        removals[at] = scores[family.members[at]] + s.penalty(False, rows / sizes[family.members[at]], levels, k - 1)
+        removals[at] = s.penalties.of(False, rows / sizes[family.members[at]], levels, k - 1)
+        removals[at] += scores[family.members[at]]
     if k == 1:  # Of the table's new rows, a NAT would save those in which both causes are active.
         saving = (rows - 1) * (levels - 1) * s.scorer.row_cost
     for at in range(s.rules.n):
-        scores[at] += s.penalty(False, rows * sizes[at], levels, k + 1) + saving * (sizes[at] - 1)
+        scores[at] += s.penalties.of(False, rows * sizes[at], levels, k + 1) + saving * (sizes[at] - 1)
     guesses = ranked(s, family, scores, family.table)
     guesses.removals = removals
     s.scratch.release(mark)
@@ -75,13 +76,13 @@ cdef const Guesses* nat_guesses(Scoring s, Family* family) except NULL nogil:
     cdef Py_ssize_t mark = s.scratch.mark
     cdef int k = family.n_parents, levels = s.records.sizes[family.child], rows = nat_rows(s, family), at, more
     cdef double* scores = <double*> s.scratch.take(s.rules.n, sizeof(double))
-    cdef double unpenalised = family.nat_score - s.penalty(True, rows, levels, k)
+    cdef double unpenalised = family.nat_score - s.penalties.of(True, rows, levels, k)
     cdef Aim aim = s.scorer.aim
     aim.learn_states &= s.scorer.doubts_states or not is_listed(family.nat)
     cdef double work = screen_causes(s.records, family.members, family.nat, &aim, scores, s.scratch)
     for at in range(s.rules.n):
         more = s.records.sizes[at] - 1
-        scores[at] += unpenalised + s.penalty(True, rows + more, levels, k + 1)
+        scores[at] += unpenalised + s.penalties.of(True, rows + more, levels, k + 1)
         scores[at] -= more * (levels - 1) * s.scorer.row_cost * aim.laplace
     guesses = ranked(s, family, scores, family.nat_score)
     s.scratch.release(mark)

@@ -50,7 +50,7 @@ cdef int score_table(Scoring s, Family* family, const Family* twin) except -1 no
     if twin != NULL:
         family.score, family.table, family.evidence = twin.table, twin.table, twin.evidence
         return 0
-    penalty = s.penalty(False, rows, levels, k)
+    penalty = s.penalties.of(False, rows, levels, k)
     if penalty == -INFINITY or rows * levels > s.rules.max_cells or s.scorer.only_nats and k > 1 and levels > 1:
         return 0
     if not s.scorer.tables.is_exact:
@@ -80,7 +80,7 @@ cdef Searcher* searcher_for(Scoring s, Family* family, const Nat* origin) except
 
 
 cdef inline double nat_penalty(Scoring s, const Family* family) except? 1 nogil:
-    return s.penalty(True, nat_rows(s, family), s.records.sizes[family.child], family.n_parents)
+    return s.penalties.of(True, nat_rows(s, family), s.records.sizes[family.child], family.n_parents)
 
 
 cdef double rescored(Scoring s, const Family* family) except? 1:

@@ -10,6 +10,7 @@ from natbn_core.nat.fit cimport Aim
 from natbn_core.prior.priors cimport EvenPrior
 from natbn_core.search.config cimport Config
 from natbn_core.search.family cimport Family
+from natbn_core.search.penalties cimport Penalties
 from natbn_core.search.rules cimport Rules
 
 
@@ -48,13 +49,13 @@ cdef class Scoring:
     cdef Meter meter
     cdef double most_work  # After which a proposal's walks end.
     cdef double shared_work  # On guesses, which fall to whichever thread needs them first.
-    cdef HashTable made, penalties
+    cdef HashTable made
+    cdef Penalties penalties
     cdef Family* last_made
 
     cdef int start(self) except -1 nogil
     cdef Family* recall(self, uint64_t key, int child, int n_parents) noexcept nogil
     cdef Family* note(self, Family* family) except NULL nogil
-    cdef double penalty(self, bint of_nat, double n_rows, int n_states, int n_parents) except? 1 nogil
 
 
 cdef inline Family* latest(Scoring s, Family* family) noexcept nogil:

@@ -5,7 +5,6 @@ they enter the cache afterwards, in the order of the proposals. So no result dep
 """
 
 cimport cython
-from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 
 from natbn_core.common.hashing cimport HashTable, Slot, close_table, fill, find, open_table
@@ -13,6 +12,7 @@ from natbn_core.common.lazy cimport LazyRows
 from natbn_core.common.scratch cimport Scratch
 from natbn_core.search.config cimport Config
 from natbn_core.search.family cimport Family
+from natbn_core.search.penalties cimport Penalties
 from natbn_core.search.rules cimport Rules
 
 cdef enum:
@@ -88,11 +88,10 @@ cdef class Scoring:
         self.records, self.rules, self.config = scorer.records, scorer.rules, &scorer.config
         self.scratch, self.kept = Scratch(RESERVED_BYTES), Scratch()
         scorer.arenas.append(self.kept)
-        open_table(&self.penalties, 0)
+        self.penalties = Penalties(scorer.score)
 
     def __dealloc__(self):
         close_table(&self.made)
-        close_table(&self.penalties)
 
     cdef int start(self) except -1 nogil:
         """Begin a proposal."""
@@ -115,18 +114,3 @@ cdef class Scoring:
         family = latest(self, family)
         fill(&self.made, find(&self.made, family.key), family.key, <uint64_t> family)
         return family
-
-    cdef double penalty(self, bint of_nat, double n_rows, int n_states, int n_parents) except? 1 nogil:
-        """What a family's score owes to its size alone. A NAT has a row for each active state."""
-        if n_rows >= 1 << 30:
-            return -INFINITY
-        cdef uint64_t key = <uint64_t> n_rows << 33 | <uint64_t> n_states << 17 | n_parents << 1 | of_nat
-        cdef Slot* slot = find(&self.penalties, key)
-        cdef double* penalty = <double*> slot.value
-        if penalty == NULL:
-            penalty = <double*> self.kept.take(1, sizeof(double))
-            with gil:
-                of_size = self.scorer.score.nat_penalty if of_nat else self.scorer.score.table_penalty
-                penalty[0] = of_size(<long> n_rows, n_states, n_parents)
-            fill(&self.penalties, slot, key, <uint64_t> penalty)
-        return penalty[0]

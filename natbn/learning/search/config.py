@@ -13,8 +13,8 @@ class SearchConfig:
     """Kernels read the first three groups, through the struct in `natbn_core/search/config.pxd`."""
 
     # Choosing a child's parents.
-    tries: int = 3
-    """Promising parents that may disappoint before a family stops growing. With 2, it is a tenth faster."""
+    tries: int = 4
+    """Promising parents that may disappoint before a family stops growing. One more: 2% less KL, 10% more time."""
     most_arc_tries: int = 12
     """Promising parents that hill climbing scores in full."""
     guess_margin: float = 4.0

@@ -6,9 +6,8 @@ A stage minds `budget.balance` itself. To add one, list it in `courses.py`.
 from __future__ import annotations
 
 from bisect import bisect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache
 from itertools import accumulate
 from math import ceil, inf, prod
 from typing import TypeAlias
@@ -17,7 +16,6 @@ from natbn.clock import OutOfTime
 from natbn.families.nats import n_single_causals
 from natbn.learning.search.budget import Budget, Scorer
 from natbn.learning.search.parities import parities
-from natbn_core.arrays import Floats
 from natbn_core.search import operators
 from natbn_core.search.climbing import TableClimb
 from natbn_core.search.operators import Operator
@@ -40,21 +38,12 @@ def polish_trees(state: SearchState, scorer: Scorer, budget: Budget) -> None:
 def climb_tables(state: SearchState, scorer: Scorer, budget: Budget) -> None:
     """Hill climbing among tables under an even prior, which needs nothing but sweeps."""
     score, rules, clock = scorer.score, scorer.rules, budget.clock
-    tables, head_start = score.tables, cache(score.tables.head_start)
-
-    def penalties(parents: Sequence[int], child: int) -> Floats:
-        by_column = score.penalties(parents, child)
-        if len(parents) < 2:
-            by_column[parents[0] if parents else child] += head_start(child)
-        return by_column
 
     def checkpoint() -> None:
         clock.check()
         clock.report("hill climbing", lambda: climb.gain, "gain")
 
-    climb = TableClimb(
-        tables.terms, tables.exponent, penalties, state.parents, rules.barred(), rules.max_parents, score.tolerance
-    )
+    climb = TableClimb(score, state.parents, rules.barred(), rules.max_parents)
     threads = budget.workers.count if score.records.n * len(state) > budget.config.threaded_climb_cells else 1
     with suppress(OutOfTime):
         budget.workers.map(climb.run, [checkpoint] * threads)
