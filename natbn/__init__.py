@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from natbn import nml as nml
     from natbn import plot as plot
     from natbn.data.dataset import Dataset, read_table
+    from natbn.ensembles import Ensemble, load
     from natbn.evaluation.comparison import compare
+    from natbn.evaluation.ensembles import ensemble
     from natbn.evaluation.resampling import bootstrap, cross_validate
     from natbn.evaluation.sources import random_network
     from natbn.inference.posterior import Posterior
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
     from natbn.learning.parameters import fit
     from natbn.learning.scoring import score
     from natbn.learning.structure import learn
-    from natbn.network import Network, from_pgmpy, from_pyagrum, load
+    from natbn.network import Network, from_pgmpy, from_pyagrum
 
 __version__ = "0.1.0"
 
@@ -29,6 +31,7 @@ __all__ = [
     "LEAK",
     "DataError",
     "Dataset",
+    "Ensemble",
     "Estimates",
     "Explanation",
     "FormatError",
@@ -47,6 +50,7 @@ __all__ = [
     "cross_validate",
     "direct",
     "dual",
+    "ensemble",
     "enumerate_nats",
     "fit",
     "from_pgmpy",
@@ -62,12 +66,14 @@ __all__ = [
 _MODULES = ("nml", "plot", "estimators")
 _HOMES = {
     **dict.fromkeys(["Dataset", "read_table"], "data.dataset"),
-    **dict.fromkeys(["Network", "load", "from_pgmpy", "from_pyagrum"], "network"),
+    **dict.fromkeys(["Network", "from_pgmpy", "from_pyagrum"], "network"),
+    **dict.fromkeys(["Ensemble", "load"], "ensembles"),
     **dict.fromkeys(["bootstrap", "cross_validate"], "evaluation.resampling"),
     **dict.fromkeys(["Estimates", "Explanation"], "inference.results"),
     "Posterior": "inference.posterior",
     "compare": "evaluation.comparison",
     "compress": "learning.compression",
+    "ensemble": "evaluation.ensembles",
     "fit": "learning.parameters",
     "learn": "learning.structure",
     "random_network": "evaluation.sources",

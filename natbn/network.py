@@ -7,25 +7,23 @@ from copy import deepcopy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-import numpy as np
-
 from natbn.data.dataset import Data, Dataset, as_dataset
 from natbn.errors import NatbnError, check_choice, check_positive, listing
 from natbn.files import PathLike
-from natbn.inference import answers, sampling
+from natbn.inference import answers, imputation
 from natbn.inference.compiled import Compiled
 from natbn.inference.exact.plans import MEMORY_LIMIT, Plan, Planner
 from natbn.inference.limits import LOG_TOLERANCE, TOLERANCE, Limits
+from natbn.inference.numbers import check_numbers, with_numbers
 from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Evidence, Likelihoods, read_question
-from natbn.inference.results import Explanation, likeliest
+from natbn.inference.results import Explanation, likeliest_states
 from natbn.inference.rows import Rows
 from natbn.model.expansion import table_of, tabular
 from natbn.model.families import Family
 from natbn.model.labels import Label
 from natbn.model.model import Model
 from natbn.model.variable import Variable
-from natbn.parallel import Workers
 from natbn_core.arrays import Floats
 
 if TYPE_CHECKING:
@@ -195,18 +193,20 @@ class Network:
         *,
         evidence: Evidence | None = None,
         do: Evidence | None = None,
+        numbers: bool = False,
         seed: int | None = None,
         threads: int | None = None,
         tolerance: float = TOLERANCE,
         memory_limit: float = MEMORY_LIMIT,
     ) -> Dataset:
-        """`n` independent records: from the posterior, if there is `evidence`, and under the intervention `do`."""
+        """`n` independent records: from the posterior, if there is `evidence`, and under the intervention `do`.
+
+        With `numbers`, a binned variable gives numbers in its column's range and precision.
+        """
         question = read_question(self._model, evidence, do=do)
-        limits = Limits.checked(tolerance, memory_limit, seed, threads)
-        if question.states or question.likelihoods:
-            return answers.posterior_draws(self._compiled, question, n, limits)
-        with Workers(threads) as workers:
-            return sampling.sample(self._compiled, n, seed, workers)
+        check_numbers(self._model.variables if numbers else ())
+        records = answers.draws(self._compiled, question, n, Limits.checked(tolerance, memory_limit, seed, threads))
+        return with_numbers(records, question.numbers, drawn=True, seed=seed) if numbers else records
 
     def log_likelihood(
         self,
@@ -263,15 +263,14 @@ class Network:
         """The target's likeliest state in each row, as `predict_proba` has it."""
         limits = Limits(tolerance, memory_limit, seed, threads)._asdict()
         posteriors = self.predict_proba(data, target, unknown=unknown, absent=absent, **limits)
-        states = self.states(target)
-        numbers = {type(state) for state in states} in ({int}, {float}, {bool})
-        return likeliest(np.array(states, None if numbers else object), posteriors)
+        return likeliest_states(self.states(target), posteriors)
 
     def impute(
         self,
         data: Data,
         *,
         method: str = "joint",
+        numbers: bool = False,
         seed: int | None = 0,
         unknown: str = "error",
         absent: str = "error",
@@ -282,15 +281,14 @@ class Network:
         """The records with each row's missing cells filled. The last five options are as in `log_likelihood`.
 
         The cells get their likeliest states together ("joint") or one by one ("marginal"), or a draw ("sample").
-        The result's `estimated` marks the rows that were not filled exactly.
+        The result's `estimated` marks the rows that were not filled exactly. With `numbers`, a binned variable keeps
+        its numbers, and a gap gets the mean of its likeliest bin, its posterior mean, or a draw.
         """
-        check_choice("method", method, ("joint", "marginal", "sample"))
+        check_choice("method", method, imputation.METHODS)
         limits = Limits.checked(tolerance, memory_limit, seed, threads)
         dataset = as_dataset(data, self._model.variables, unknown=unknown, absent=absent)
         with Rows(self._compiled, dataset.codes, limits) as rows:
-            filled = rows.imputed(method)._with(_weights=dataset._weights)
-        filled.numbers = {name: values for name, values in dataset.numbers.items() if not np.isnan(values).any()}
-        return filled
+            return imputation.imputed(rows, dataset._with(variables=self._model.variables), method, numbers, seed)
 
     def save(self, path: PathLike, *, gates: bool = False) -> None:
         """Write the network, whole or not at all, in the format that the extension names.
@@ -340,13 +338,6 @@ class Network:
 
     def __reduce__(self) -> tuple[object, ...]:
         return type(self).from_model, (self._model,)
-
-
-def load(path: PathLike) -> Network:
-    """Read a network, in the format that the extension names."""
-    from natbn.formats import read_model
-
-    return Network.from_model(read_model(path))
 
 
 def from_pgmpy(model: Any) -> Network:

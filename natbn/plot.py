@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from natbn.drawing.dot import nat_dot, network_dot
 from natbn.drawing.pictures import Chart, Diagram
+from natbn.ensembles import Ensemble, typical_of
 from natbn.errors import NatbnError
 from natbn.inference.questions import Evidence
 from natbn.network import Network
@@ -20,12 +21,16 @@ if TYPE_CHECKING:
 __all__ = ["Chart", "Diagram", "histogram", "nat", "network"]
 
 
-def network(net: Network, *, strengths: Any = None, evidence: Evidence | None = None, **options: Any) -> Diagram:
+def network(
+    net: Network | Ensemble, *, strengths: Any = None, evidence: Evidence | None = None, **options: Any
+) -> Diagram:
     """The graph, with its NAT families marked.
 
     `strengths` is the result of `bootstrap`, or a share for each (parent, child). With `evidence`, even an empty one,
     each variable shows its posterior. `options` go to `net.query`, as `do` and `method` do, and also give posteriors.
+    An ensemble shows its own strengths and posteriors on its typical member.
     """
+    strengths = net.strength if strengths is None and isinstance(net, Ensemble) else strengths
     model, shares = _checked(net).model, None
     if strengths is not None:
         shares = {}
@@ -43,9 +48,10 @@ def network(net: Network, *, strengths: Any = None, evidence: Evidence | None = 
     return Diagram(network_dot(model, shares, posterior, posterior.evidence, error))
 
 
-def nat(net: Network, variable: str) -> Diagram:
+def nat(net: Network | Ensemble, variable: str) -> Diagram:
     """The gate tree of a variable's NAT, with its single-causals."""
-    return Diagram(nat_dot(_checked(net).model, net.model.position(variable)))
+    model = _checked(net).model
+    return Diagram(nat_dot(model, model.position(variable)))
 
 
 def histogram(found: Histogram, values: ArrayLike = (), *, label: str = "") -> Chart:
@@ -59,7 +65,7 @@ def histogram(found: Histogram, values: ArrayLike = (), *, label: str = "") -> C
     return Chart(histogram_figure(found, as_numbers("values", values), label))
 
 
-def _checked(net: Network) -> Network:
-    if not isinstance(net, Network):
+def _checked(net: Network | Ensemble) -> Network:
+    if not isinstance(net, Network | Ensemble):
         raise NatbnError(f"the network is a {type(net).__name__}; give a Network, as from natbn.learn or natbn.load")
-    return net
+    return typical_of(net)

@@ -5,8 +5,8 @@ kernels = {
   ],
   'inference': [
     'alignment', 'annealing', 'branching', 'chains', 'cutsets', 'cutting', 'factoring', 'findings', 'incomplete',
-    'junction', 'observed', 'packed', 'pieces', 'planning', 'propagation', 'proposals', 'sampling', 'sites', 'tallies',
-    'triangulation',
+    'junction', 'log_ratios', 'observed', 'packed', 'pieces', 'planning', 'propagation', 'proposals', 'sampling',
+    'sites', 'tallies', 'triangulation',
   ],
   'io': ['interning', 'scanner'],
   'nat': ['exploring', 'fit', 'passes', 'places', 'polishing', 'screening', 'search', 'starts', 'tree', 'values'],

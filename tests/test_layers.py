@@ -23,6 +23,7 @@ LAYERS = [
     {"learning"},
     {"scores"},
     {"families"},
+    {"ensembles"},
     {"network"},
     {"drawing", "formats"},
     {"inference"},
@@ -72,7 +73,7 @@ def test_importing_natbn_loads_no_library_but_numpy():
 
 def test_the_dependencies_are_the_libraries_that_the_source_imports():
     used = {name[0] for path in SOURCES for name in imports(path)} - sys.stdlib_module_names - {"natbn", "natbn_core"}
-    optional = {"matplotlib", "pandas", "sklearn"}
+    optional = {"matplotlib", "pandas", "polars", "scipy", "sklearn"}
     assert used - optional == {re.match(r"\w+", line)[0] for line in PROJECT["dependencies"]}
 
 

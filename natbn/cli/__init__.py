@@ -12,7 +12,10 @@ from importlib import import_module
 from natbn.cli.console import in_flags, say
 from natbn.errors import ImpossibleEvidence, NatbnError
 
-COMMANDS = ("learn", "show", "query", "predict", "sample", "compress", "convert", "histogram", "experiment")
+COMMANDS = (
+    *("learn", "fit", "bootstrap", "show", "query", "predict", "impute", "sample"),
+    *("compress", "convert", "histogram", "experiment"),
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -9,7 +9,8 @@ import natbn
 from natbn.cli import options
 from natbn.cli.console import check_output, emit
 from natbn.drawing.words import aligned, shown
-from natbn.formats import format_of
+from natbn.ensembles import Ensemble
+from natbn.formats import format_of, mixture_format_of
 
 
 def run(
@@ -23,14 +24,19 @@ def run(
     threads: options.Threads = None,
 ) -> None:
     """Turn tables into their nearest NATs, and report how near those are."""
-    check_output(output, model, format_of=format_of)
     before = natbn.load(model)
+    check_output(output, model, format_of=mixture_format_of if isinstance(before, Ensemble) else format_of)
     after = natbn.compress(before, tolerance=None if every else tolerance, local=local, seed=seed, threads=threads)
     if output is not None:
         after.save(output)
+    members = after.members if isinstance(after, Ensemble) else [after]
     fits = {
-        name: {"nat": isinstance(after.family(name), natbn.Nat), **fit._asdict()}
-        for name, fit in after.compression.items()
+        f"{name} (member {at})" if isinstance(after, Ensemble) else name: {
+            "nat": isinstance(net.family(name), natbn.Nat),
+            **fit._asdict(),
+        }
+        for at, net in enumerate(members)
+        for name, fit in net.compression.items()
     }
     if as_json:
         emit({"parameters_before": before.n_parameters, "parameters": after.n_parameters, "families": fits})

@@ -98,7 +98,7 @@ def emit_table(table: RawTable, output: Path | None, as_json: bool) -> None:
     """A table to a file, or as CSV to stdout. As JSON it is a list for each column."""
     if wants_json(as_json, output):
         lists = {
-            column.name: list(map(column.cell_list().__getitem__, column.positions.tolist()))
+            column.name: list(map([*column.cell_list(), None].__getitem__, column.positions.tolist()))
             for column in table.columns
         }
         emit(lists, output)

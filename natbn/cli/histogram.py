@@ -1,17 +1,19 @@
 """`natbn histogram`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import natbn
 from natbn.cli import options, tables
 from natbn.cli.console import check_output, emit, wants_json
+from natbn.cli.groups import with_groups
 from natbn.data.dataset import Dataset
 from natbn.errors import DataError, listing
 
 
+@with_groups(reading=tables.layout)
 def run(
     data: tables.TableFile,
     column: Annotated[str | None, Argument(help="The column, unless just one holds measurements.")] = None,
@@ -20,21 +22,13 @@ def run(
     ] = None,
     as_json: options.Json = False,
     precision: Annotated[float | None, Option(help="The step of the values.", show_default="inferred")] = None,
-    missing: tables.Missing = None,
-    names: tables.Names = None,
-    header: tables.Header = None,
-    separator: tables.Separator = None,
-    skip: tables.Skip = None,
-    decimal: tables.Decimal = None,
-    encoding: tables.Encoding = None,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Find the MDL histogram of a numeric column."""
     as_json = wants_json(as_json, output)
     picture = None if as_json or output is None or output.suffix.lower() == ".txt" else output
     check_output(output, data, format_of=natbn.plot.Chart.format_of if picture else None)
-    reading = tables.reading_options(
-        names, separator, missing=missing, header=header, skip=skip, decimal=decimal, encoding=encoding
-    )
     try:  # A binned column keeps its numbers. The user gave no bins, so no message may speak of them.
         dataset = tables.noted(Dataset(data, bins=None if column is None else {column: 1}, **reading))
     except DataError as error:

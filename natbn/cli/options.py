@@ -8,13 +8,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from natbn.errors import NatbnError
 from natbn.model.model import Model
 from natbn.model.variable import Variable
 
-ModelFile = Annotated[Path, Argument(help="A network: .json, .bif, .xml, .net, .xdsl or .uai.")]
+ModelFile = Annotated[Path, Argument(help="A network or an ensemble: .json, .bif, .xml, .net, .xdsl or .uai.")]
+ModelAndTable = Annotated[list[Path], Argument(metavar="[MODEL] TABLE", help="A model file, and a table file.")]
 Json = Annotated[bool, Option("--json", help="Give the result as JSON.")]
 Threads = Annotated[int | None, Option(help="Threads to use.", show_default="all cores")]
 Seed = Annotated[int, Option(help="The seed of random choices.")]
@@ -29,12 +30,22 @@ Evidence = Annotated[
 ]
 MemoryLimit = Annotated[float, Option(metavar="BYTES", help="The most that an exact answer may take, such as 4e9.")]
 Score = Annotated[str, Option(help="bayes, xiang-sun or bic; for tables alone bdeu, k2, fnml or qnml.")]
-Search = Annotated[str, Option(help="order or hill-climb.")]
+Search = Annotated[str, Option(help="order, quick or hill-climb.")]
+Local = Annotated[str, Option(help="The kind of family: auto, table, nat or noisy-max.")]
+Prior = Annotated[float | None, Option(help="The Dirichlet exponent.", show_default="the score's")]
+Absent = Annotated[str, Option(help="For a column that the table lacks: error or missing.")]
 
 
 def output(what: str) -> object:
     """The `-o` option, for a file that takes `what`."""
     return Option("--output", "-o", metavar="FILE", help=f"Write {what}.")
+
+
+def model_and_table(files: list[Path]) -> tuple[Path | None, Path]:
+    """The two of `ModelAndTable`."""
+    if len(files) > 2:
+        raise BadParameter(f"{len(files)} files are named; name a model and a table, and the output after -o")
+    return files[0] if len(files) == 2 else None, files[-1]
 
 
 def items(text: str) -> list[str]:

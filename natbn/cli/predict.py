@@ -1,7 +1,7 @@
 """`natbn predict`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from typer import Option
@@ -9,14 +9,17 @@ from typer import Option
 import natbn
 from natbn.cli import options, tables
 from natbn.cli.console import check_table_output, emit_table, say
+from natbn.cli.groups import with_groups
 from natbn.data.columns import Column, Gatherer, RawTable
 from natbn.data.dataset import as_dataset
+from natbn.ensembles import typical_of
 from natbn.errors import NatbnError, listing
 from natbn.inference.exact.plans import MEMORY_LIMIT
 from natbn.inference.limits import TOLERANCE
 from natbn.inference.results import Estimates
 
 
+@with_groups(reading=tables.layout)
 def run(
     model: options.ModelFile,
     data: tables.TableFile,
@@ -33,27 +36,19 @@ def run(
     output: Annotated[Path | None, options.output("the table to a .csv, .tsv or .parquet file")] = None,
     as_json: options.Json = False,
     unknown: Annotated[str, Option(help="For a state that the network lacks: error or missing.")] = "error",
-    absent: Annotated[str, Option(help="For a column that the table lacks: error or missing.")] = "error",
+    absent: options.Absent = "error",
     tolerance: options.Tolerance = TOLERANCE,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     memory_limit: options.MemoryLimit = MEMORY_LIMIT,
-    missing: tables.Missing = None,
-    names: tables.Names = None,
-    header: tables.Header = None,
-    separator: tables.Separator = None,
-    skip: tables.Skip = None,
-    decimal: tables.Decimal = None,
-    encoding: tables.Encoding = None,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Predict one column of a table from the others."""
     check_table_output(output, as_json, model, data)
     net = natbn.load(model)
-    reading = tables.reading_options(
-        names, separator, missing=missing, header=header, skip=skip, decimal=decimal, encoding=encoding
-    )
     if target is None:
-        whole = as_dataset(data, net.model.variables, unknown=unknown, absent="missing", **reading)
+        whole = as_dataset(data, typical_of(net).model.variables, unknown=unknown, absent="missing", **reading)
         lacking = [name for name, codes in zip(whole.names, whole.codes.T, strict=True) if codes.max(initial=-1) < 0]
         if len(lacking) > 1:
             raise NatbnError(f"the table has no values of {listing(lacking)}; say which to predict with --target")
@@ -61,7 +56,9 @@ def run(
         which = "which the table lacks" if lacking else "the last variable"
         say(f"note: predicting {target!r}, {which}; --target names another")
     states = net.states(target)
-    dataset = as_dataset(data, net.model.variables, unknown=unknown, absent=absent, ignore=[target], **reading)
+    dataset = as_dataset(
+        data, typical_of(net).model.variables, unknown=unknown, absent=absent, ignore=[target], **reading
+    )
     chances = net.predict_proba(
         tables.noted(dataset), target, tolerance=tolerance, seed=seed, threads=threads, memory_limit=memory_limit
     )

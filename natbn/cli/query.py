@@ -12,6 +12,7 @@ from natbn.cli import options
 from natbn.cli.console import check_output, emit, wants_json
 from natbn.drawing.text import posterior_bars
 from natbn.drawing.words import shown
+from natbn.ensembles import Ensemble, typical_of
 from natbn.errors import NatbnError
 from natbn.inference.exact.plans import MEMORY_LIMIT
 from natbn.inference.limits import TOLERANCE, Limits
@@ -45,7 +46,10 @@ def run(
     """Give posteriors under evidence."""
     check_output(output, model)
     net = natbn.load(model)
-    observed, forced = options.assignments(net.model, evidence), options.assignments(net.model, do)
+    observed, forced = (
+        options.assignments(typical_of(net).model, evidence),
+        options.assignments(typical_of(net).model, do),
+    )
     limits = Limits(0 if joint and method == "exact" else tolerance, memory_limit, seed, threads)._asdict()
     if not joint:
         posterior = net.query(observed, targets=targets, do=forced, method=method, samples=samples, **limits)
@@ -91,7 +95,7 @@ def _marginals(
     return answer, "\n".join([*lines, posterior_bars(marginals, errors)])
 
 
-def _joint(net: Network, targets: list[str], chances: Floats) -> tuple[dict[str, Any], str]:
+def _joint(net: Network | Ensemble, targets: list[str], chances: Floats) -> tuple[dict[str, Any], str]:
     states, errors = [net.states(name) for name in targets], errors_of(chances)
     answer = {"variables": dict(zip(targets, states, strict=True)), "exact": errors is None, "joint": chances.tolist()}
     title, cells = ", ".join(targets), list(product(*states))

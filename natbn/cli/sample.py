@@ -8,8 +8,9 @@ from typer import Option
 import natbn
 from natbn.cli import options, tables
 from natbn.cli.console import check_table_output, emit_table
+from natbn.ensembles import typical_of
 from natbn.inference.exact.plans import MEMORY_LIMIT
-from natbn.inference.limits import TOLERANCE
+from natbn.inference.limits import TOLERANCE, Limits
 
 
 def run(
@@ -17,6 +18,7 @@ def run(
     rows: Annotated[int, Option("--rows", "-n", min=0, help="How many records.")] = 1000,
     evidence: options.Evidence = None,
     do: options.Do = None,
+    numbers: Annotated[bool, Option("--numbers", help="Give numbers in place of bins.")] = False,
     output: Annotated[Path | None, options.output("the table to a .csv, .tsv or .parquet file")] = None,
     as_json: options.Json = False,
     seed: Annotated[int | None, Option(help="The seed, for draws that repeat.")] = None,
@@ -27,8 +29,10 @@ def run(
     """Draw records from a network, or from its posterior."""
     check_table_output(output, as_json, model)
     net = natbn.load(model)
-    observed, forced = options.assignments(net.model, evidence), options.assignments(net.model, do)
-    records = net.sample(
-        rows, evidence=observed, do=forced, seed=seed, threads=threads, tolerance=tolerance, memory_limit=memory_limit
+    observed, forced = (
+        options.assignments(typical_of(net).model, evidence),
+        options.assignments(typical_of(net).model, do),
     )
+    limits = Limits(tolerance, memory_limit, seed, threads)._asdict()
+    records = net.sample(rows, evidence=observed, do=forced, numbers=numbers, **limits)
     emit_table(tables.noted(records).to_raw(), output, as_json)

@@ -8,6 +8,8 @@ from typer import Argument, Option
 import natbn
 from natbn.cli import options
 from natbn.cli.console import check_output, emit, wants_json
+from natbn.cli.results import strengths
+from natbn.ensembles import Ensemble, typical_of
 from natbn.errors import NatbnError
 from natbn.inference.limits import TOLERANCE
 
@@ -34,7 +36,10 @@ def run(
     if as_json:
         from natbn.drawing.facts import facts
 
-        emit(facts(net.model, variables), output)
+        found = facts(typical_of(net).model, variables)
+        if isinstance(net, Ensemble):
+            found |= {"learning": net.learning, "member": net.mixture.typical, "strengths": strengths(net.strength)}
+        emit(found, output)
     elif not picture:
         emit(net.explain(variables), output)
     elif variables:
@@ -42,7 +47,10 @@ def run(
             raise NatbnError(f"a picture holds one gate tree, but {len(variables)} variables are named; name one")
         natbn.plot.nat(net, variables[0]).save(picture)
     elif posteriors:
-        observed, forced = options.assignments(net.model, evidence), options.assignments(net.model, do)
+        observed, forced = (
+            options.assignments(typical_of(net).model, evidence),
+            options.assignments(typical_of(net).model, do),
+        )
         natbn.plot.network(net, evidence=observed, do=forced, method=method, tolerance=tolerance).save(picture)
     else:
         natbn.plot.network(net).save(picture)

@@ -1,16 +1,16 @@
 """The options that say how to read a table."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from natbn.cli.console import say
-from natbn.cli.options import items
-from natbn.data.dataset import Dataset
+from natbn.cli.options import items, splits
+from natbn.data.dataset import Dataset, as_dataset
+from natbn.errors import NatbnError
 
 PANEL = "Reading the table"
 _LARGE = 2**26
@@ -21,26 +21,69 @@ def _option(text: str, *flags: str, metavar: str | None = None) -> object:
 
 
 TableFile = Annotated[Path, Argument(help="A table: CSV, TSV, gzip or Parquet.")]
-Header = Annotated[bool | None, _option("Whether the first row names the columns.", "--header/--no-header")]
-Separator = Annotated[str | None, _option("The mark between cells; \\t is a tab.", metavar="MARK")]
-Skip = Annotated[int | None, _option("The lines above the table.", metavar="LINES")]
-Decimal = Annotated[str | None, _option("The decimal mark: . or ,", metavar="MARK")]
-Encoding = Annotated[str | None, _option("The encoding, if it is not UTF-8.", metavar="NAME")]
-Names = Annotated[str | None, _option("Names for the columns.", metavar="A,B,...")]
-Missing = Annotated[
-    list[str] | None, _option("A cell that marks a gap, in place of the usual ones. Repeatable.", metavar="CELL")
-]
 
 
-def reading_options(names: str | None, separator: str | None, **others: Any) -> dict[str, Any]:
-    """The options of `Dataset` that were given."""
-    options = others | {"names": names and items(names), "separator": "\t" if separator == "\\t" else separator}
+def layout(
+    missing: Annotated[
+        list[str] | None, _option("A cell that marks a gap, in place of the usual ones. Repeatable.", metavar="CELL")
+    ] = None,
+    names: Annotated[str | None, _option("Names for the columns.", metavar="A,B,...")] = None,
+    header: Annotated[bool | None, _option("Whether the first row names the columns.", "--header/--no-header")] = None,
+    separator: Annotated[str | None, _option("The mark between cells; \\t is a tab.", metavar="MARK")] = None,
+    skip: Annotated[int | None, _option("The lines above the table.", metavar="LINES")] = None,
+    decimal: Annotated[str | None, _option("The decimal mark: . or ,", metavar="MARK")] = None,
+    encoding: Annotated[str | None, _option("The encoding, if it is not UTF-8.", metavar="NAME")] = None,
+) -> dict[str, Any]:
+    """The options of `Dataset` that describe a file, as far as they were given."""
+    separator = "\t" if separator == "\\t" else separator
+    form = {"header": header, "separator": separator, "skip": skip, "decimal": decimal, "encoding": encoding}
+    return _given(missing=missing, names=names and items(names), **form)
+
+
+def columns(
+    states: Annotated[
+        list[str] | None, _option("A column's states, in order. Repeatable.", metavar="COLUMN=A,B,...")
+    ] = None,
+    bins: Annotated[
+        list[str] | None, _option("A numeric column's number of bins. Repeatable.", metavar="COLUMN=N")
+    ] = None,
+    cuts: Annotated[
+        list[str] | None, _option("Where to cut a numeric column. Repeatable.", metavar="COLUMN=X,Y,...")
+    ] = None,
+    weights: Annotated[str | None, _option("The column that holds the rows' weights.", metavar="COLUMN")] = None,
+    weight_kind: Annotated[
+        str | None, _option("frequency or sampling. By default whole numbers are the first.", metavar="KIND")
+    ] = None,
+) -> dict[str, Any]:
+    """Those that describe its columns."""
+    counts = _by_column(bins, "--bins COLUMN=N", int)
+    points = _by_column(cuts, "--cuts COLUMN=X,Y", lambda text: list(map(float, items(text))))
+    if both := sorted(counts.keys() & points.keys()):
+        raise NatbnError(f"{both[0]!r} is in both --bins and --cuts; give one or the other")
+    listed = _by_column(states, "--states COLUMN=A,B", items, last=False)
+    return _given(states=listed, bins=counts | points, weights=weights, weight_kind=weight_kind)
+
+
+def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None and value != {}}
 
 
-def is_large(path: Path) -> bool:
-    """Whether a file's equal rows are worth merging as they are read."""
-    return os.path.isfile(path) and os.path.getsize(path) > _LARGE
+def _by_column(texts: list[str] | None, form: str, parse: Callable[[str], Any], last: bool = True) -> dict[str, Any]:
+    """Numbers hold no "=", so the last one ends the name. States may hold it, so there the first one does."""
+    values = {}
+    for text in texts or ():
+        name, value = splits(text, "=", form)[-last]
+        try:
+            values[name] = parse(value)
+        except ValueError:
+            raise NatbnError(f"cannot read {value!r} in {text!r}; write it as {form}") from None
+    return values
+
+
+def for_learning(path: Path, reading: dict[str, Any]) -> Dataset:
+    """A table, with the equal rows of a large file merged as they are read."""
+    is_large = os.path.isfile(path) and os.path.getsize(path) > _LARGE
+    return noted(Dataset(path, merge=is_large, **reading) if reading else as_dataset(path, merge_large=True))
 
 
 def noted(dataset: Dataset) -> Dataset:

@@ -60,6 +60,8 @@ class Dataset:
     """What a user must know of how the table was read."""
     estimated: NDArray[np.bool_] | None = None
     """By row, from `impute` or `sample`: whether it rests on an estimate. None if none does."""
+    shows_numbers = False
+    """Whether `to_pandas` and `to_numpy` give numbers in place of bins, as they do after `numbers=True`."""
     _cache: dict[str, Any]
 
     def __init__(
@@ -199,6 +201,12 @@ class Dataset:
 
     def to_numpy(self) -> NDArray[Any]:
         """The labels, with None for gaps. The array holds integers if every cell is one, and otherwise objects."""
+        if shown := self._shown_numbers():
+            kind = np.result_type(*shown.values()) if len(shown) == len(self.variables) else object
+            cells = np.empty(self.codes.shape, kind, order="F")
+            for out, codes, variable in zip(cells.T, self.codes.T, self.variables, strict=True):
+                out[:] = shown[variable.name] if variable.name in shown else np.array(variable.states, object)[codes]
+            return cells
         whole = all(type(s) is int and abs(s) < 2**63 for variable in self.variables for s in variable.states)
         dtype = np.int64 if whole and self.codes.min(initial=0) >= 0 else object
         labels = np.empty(self.codes.shape, dtype, order="F")
@@ -206,15 +214,30 @@ class Dataset:
             out[:] = np.array([*variable.states, None if dtype is object else 0], dtype)[codes]
         return labels
 
+    def _shown_numbers(self) -> dict[str, NDArray[Any]]:
+        """Integers for a column whose numbers can only be whole, and floats for another."""
+        shown = {}
+        for variable, codes in zip(self.variables, self.codes.T, strict=True) if self.shows_numbers else ():
+            if variable.histogram is not None:
+                values, step = self.numbers[variable.name], variable.histogram.precision
+                whole = step and not step % 1 and (np.abs(values) < 2**53).all() and not (values % 1).any()
+                shown[variable.name] = values.astype(np.int64) if whole else values
+            elif variable.is_numeric:
+                shown[variable.name] = np.array(variable.states)[codes]
+        return shown
+
     def to_pandas(self) -> Any:
         """The labels as ordered categoricals, so that the states and their order survive. Weights go in "(weight)"."""
         try:
             import pandas as pd
         except ImportError as error:
             raise NatbnError("to_pandas needs pandas: pip install pandas") from error
+        shown = self._shown_numbers()
         return pd.DataFrame(
             {
-                variable.name: pd.Categorical.from_codes(codes, list(variable.states), ordered=True)
+                variable.name: shown[variable.name]
+                if variable.name in shown
+                else pd.Categorical.from_codes(codes, list(variable.states), ordered=True)
                 for variable, codes in zip(self.variables, self.codes.T, strict=True)
             }
             | ({} if self.weights is None else {self._weights.column: self.weights})
@@ -285,6 +308,8 @@ def as_dataset(
     merge_large: bool = False,
     names: Sequence[str] | None = None,
     missing: Iterable[object] | None = None,
+    weights: str | None = None,
+    weight_kind: WeightKind | None = None,
     **layout: Any,
 ) -> Dataset:
     """`data` as a Dataset, with exactly these variables if they are given. One that fits is returned as it is.
@@ -300,12 +325,12 @@ def as_dataset(
     dataset, merge = Dataset.__new__(Dataset), "large" if merge_large else False
     form = TextFormat(**layout)
     if variables is None:
-        dataset._infer(read_raw(data, form, names, merge), {}, missing=missing, decimal=form.decimal)
+        dataset._infer(read_raw(data, form, names, merge), {}, weights, missing, None, form.decimal, weight_kind)
         return dataset
     expected = [variable.name for variable in variables]
     wanted = [name for name in expected if name not in ignore]
     raw = read_raw(data.to_raw(distinct=False) if isinstance(data, Dataset) else data, form, names, merge, expected)
-    weights = data._weights if isinstance(data, Dataset) else take_weights(raw, None, None, form.decimal)
+    taken = data._weights if isinstance(data, Dataset) else take_weights(raw, weights, weight_kind, form.decimal)
     found, markers = find_columns(raw, expected, wanted, absent), gap_markers(missing)
     gaps, columns = Column("", [], np.full(raw.rows, -1, np.int8)), []
     for variable in variables:
@@ -316,5 +341,5 @@ def as_dataset(
             columns.append(
                 (column, Encoder(column, raw, markers, form.decimal).match(variable, unknown, "unknown='missing'"))
             )
-    dataset._fill(raw, columns, weights, raw.free_bins)
+    dataset._fill(raw, columns, taken, raw.free_bins)
     return dataset

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -75,6 +76,23 @@ def find_columns(raw: RawTable, names: Sequence[str], wanted: Sequence[str], abs
         if absent == "error":
             raise DataError(f"{problem}; add what is lacking, or give absent='missing' to do without it")
     return found
+
+
+def with_columns(raw: RawTable, new: Sequence[Column]) -> RawTable:
+    """A table in which new columns take the place of those that `find_columns` gives for them, or else come last."""
+    names = [column.name for column in new]
+    found = find_columns(raw, names, names, "missing")
+    replaced = {id(found[column.name]): column for column in new if column.name in found}
+
+    def kept(column: Column) -> Column:
+        if id(column) in replaced:
+            return replace(replaced[id(column)], name=column.name)
+        labels = [as_label(cell, raw.from_text) for cell in column.cell_list()]
+        gaps = np.array([*(label is None or (raw.from_text and label in MISSING) for label in labels), True])
+        cells = column.cells if not raw.from_text else ["" if label is None else label for label in labels]
+        return Column(column.name, cells, np.where(gaps[column.positions], -1, column.positions))
+
+    return RawTable([*map(kept, raw.columns), *(column for column in new if column.name not in found)])
 
 
 def _name_by_order(raw: RawTable, names: Sequence[str], wanted: Sequence[str]) -> None:

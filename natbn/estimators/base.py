@@ -6,17 +6,22 @@ from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from natbn.data.bins import DEFAULT_BINS
 from natbn.data.dataset import Dataset
+from natbn.data.encoding import Encoder
+from natbn.data.frames import read_frame
 from natbn.data.weights import WeightKind
-from natbn.errors import DataError
+from natbn.ensembles import Ensemble
+from natbn.errors import DataError, check_positive, check_whole
+from natbn.evaluation.ensembles import ensemble
 from natbn.learning.binning.cuts import warn_of_notes
 from natbn.learning.structure import learn
-from natbn.network import Network
+from natbn.parallel import usable_cores
 
 Columns = dict[str, Any]
 
@@ -61,6 +66,13 @@ class OnTables(BaseEstimator):  # type: ignore[misc]
         dataset.free_bins = tuple(dataset.numbers)
         return dataset
 
+    @staticmethod
+    def _filled(columns: Columns, name: str) -> NDArray[np.bool_]:
+        """Which rows of a column hold something other than a gap."""
+        raw = read_frame({name: columns[name]})
+        filled = [label is not None for label in Encoder(raw.columns[0], raw).labels]
+        return np.array([*filled, False])[raw.columns[0].positions]
+
     def _seed(self) -> int:
         state = self.random_state
         return int(state if isinstance(state, int | np.integer) else check_random_state(state).randint(2**31 - 1))
@@ -79,6 +91,7 @@ class Learner(OnTables):
     def __init__(
         self,
         *,
+        n_networks: int = 16,
         criterion: str = "bayes",
         local: str = "auto",
         search: str = "order",
@@ -93,20 +106,40 @@ class Learner(OnTables):
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
+        self.n_networks = n_networks
         self.criterion, self.local, self.search = criterion, local, search
         self.ess, self.prior, self.arc_prior, self.max_parents = ess, prior, arc_prior, max_parents
         self.effort, self.time_limit, self.random_state, self.n_jobs = effort, time_limit, random_state, n_jobs
         self.weight_kind, self.tolerance = weight_kind, tolerance
 
-    def _learned(self, dataset: Dataset, **constraints: Any) -> Network:
+    def _options(self, several: bool, parts: int) -> dict[str, Any]:
+        """Those of `learn`. Where there are `several` networks, each search is quick, and gets a part of the time."""
         shared = ("local", "search", "ess", "prior", "arc_prior", "max_parents", "effort", "time_limit")
-        options = {name: getattr(self, name) for name in shared} | constraints
-        warn_of_notes(dataset)
-        return learn(dataset, score=self.criterion, seed=self._seed(), threads=self._threads(), **options)
+        options = {name: getattr(self, name) for name in shared} | {"score": self.criterion, "seed": self._seed()}
+        if several and self.search == "order":
+            options["search"] = "quick"
+        if several and self.time_limit is not None:
+            options["time_limit"] = check_positive("time_limit", self.time_limit) / parts
+        return options
 
     def _answering(self) -> dict[str, Any]:
         """The options of the network's batch methods."""
         return {"threads": self._threads()} | ({} if self.tolerance is None else {"tolerance": self.tolerance})
 
     def _threads(self) -> int:
-        return 1 if self.n_jobs is None else effective_n_jobs(self.n_jobs)
+        """For work that stays in this process. joblib says how many, as it does for scikit-learn's own estimators."""
+        return min(effective_n_jobs(self.n_jobs), usable_cores())
+
+
+class Averager(Learner):
+    """An estimator whose answers come from an `ensemble_`, with one `network_` to read."""
+
+    def _average(self, dataset: Dataset) -> None:
+        n = check_whole("n_networks", self.n_networks, 1)
+        options = self._options(n > 1, n + 1)
+        warn_of_notes(dataset)
+        if n == 1:
+            self.ensemble_ = Ensemble([learn(dataset, threads=self._threads(), **options)])
+        else:
+            self.ensemble_ = ensemble(dataset, n, n_jobs=self.n_jobs, threads=1, **options)
+        self.network_ = self.ensemble_.typical

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,25 +12,32 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from natbn.data.weights import WeightKind
-from natbn.errors import DataError, check_choice
+from natbn.errors import DataError, check_choice, check_whole
 from natbn.estimators.base import Columns, Learner
+from natbn.evaluation.runs import run_all
 from natbn.inference.results import errors_of, likeliest, with_errors
+from natbn.learning.binning.cuts import warn_of_notes
+from natbn.learning.pooling.pool import pool
 from natbn.learning.search.constraints import Arcs
+from natbn.learning.structure import learn
+from natbn.model.mixture import check_members
 from natbn_core.arrays import Floats
 
 
 class NatClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
-    """Predicts a class by its posterior in a learned network, `network_`, where it is the variable `target_`.
+    """Predicts a class from a pool of `n_networks` small networks, each with its own records and bins.
 
-    With `structure="root"` the class has no parents, and the search starts from naive Bayes. `"augmented"` keeps
-    the class a parent of every feature, and `"free"` treats it as any other column. A gap, or a state that training
-    never saw, is summed out. `tolerance` is that of `Network.predict_proba`, and `weight_kind` that of `Dataset`.
-    The other options are those of `natbn.learn`, whose `score` is `criterion`.
+    `network_` is one network to read, in which the class is the variable `target_`. With `n_networks=1` it makes the
+    predictions too. With `structure="root"` its class has no parents, and the search starts from naive Bayes.
+    `"augmented"` keeps the class a parent of every feature, and `"free"` treats it as any other column.
+    `tolerance` is that of `Network.predict_proba`, and `weight_kind` that of `Dataset`. The other options are those of
+    `natbn.learn`, whose `score` is `criterion`. Of those, the pool heeds `max_parents` and `time_limit`.
     """
 
     def __init__(
         self,
         *,
+        n_networks: int = 32,
         structure: str = "root",
         criterion: str = "bayes",
         local: str = "auto",
@@ -46,6 +54,7 @@ class NatClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(
+            n_networks=n_networks,
             criterion=criterion,
             local=local,
             search=search,
@@ -63,7 +72,9 @@ class NatClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         self.structure = structure
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn a network of the features and the class."""
+        """Learn the networks of the features and the class."""
+        n = check_whole("n_networks", self.n_networks, 1)
+        check_members(n)
         check_choice("structure", self.structure, ("root", "augmented", "free"))
         columns = self._columns(X, reset=True)
         target, classes = _with_classes(columns, y)
@@ -71,14 +82,22 @@ class NatClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         features = [name for name in dataset.names if name != target]
         naive: Arcs = [(target, name) for name in features if self.max_parents != 0]
         constraints = {"tiers": [[target], features], "required" if self.structure == "augmented" else "start": naive}
-        self.network_ = self._learned(dataset, **({} if self.structure == "free" else constraints))
+        options: dict[str, Any] = self._options(n > 1, 2) | ({} if self.structure == "free" else constraints)
+        warn_of_notes(dataset, 1)
+        self.network_, self._pool = learn(dataset, threads=self._threads(), **options), None
+        if n > 1:
+            runner = partial(run_all, n_jobs=self.n_jobs, threads=1, progress=False)
+            limits = {name: options[name] for name in ("max_parents", "time_limit", "seed")}
+            self._pool = pool(dataset, target, self.network_.model.variables, n, run_all=runner, **limits)
         self.target_, self.classes_ = target, classes
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """Each row's posterior, in the order of `classes_`."""
+        """Each row's posterior, in the order of `classes_`. A state that training never saw counts as a gap."""
         columns = self._columns(X)
         columns[self.target_] = np.zeros(len(next(iter(columns.values()))), np.int8)
+        if self._pool is not None:
+            return self._pool.posteriors(columns, self._threads())
         return self.network_.predict_proba(columns, self.target_, unknown="missing", **self._answering())
 
     def predict_log_proba(self, X: Any) -> Floats:

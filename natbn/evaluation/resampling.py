@@ -4,34 +4,31 @@ from __future__ import annotations
 
 from collections import Counter
 from functools import partial
-from math import ceil, sqrt
+from math import sqrt
 from numbers import Real
 from statistics import stdev
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from natbn.data.dataset import Data, Dataset
-from natbn.data.records import weights_of
-from natbn.data.weights import usual_kind
-from natbn.errors import DataError, NatbnError, check_whole
+from natbn.drawing.words import printable
+from natbn.errors import NatbnError, check_whole
 from natbn.evaluation.comparison import Arc, compelled
-from natbn.evaluation.runs import checked_options, run_all
+from natbn.evaluation.runs import binned_once, checked_options, run_all, subsample_run
 from natbn.inference.limits import LOG_TOLERANCE, Limits
 from natbn.inference.results import Estimates
-from natbn.learning.binning.cuts import read_for_learning, training_data
+from natbn.learning.binning.cuts import read_for_learning
 from natbn.learning.parameters import fit
+from natbn.learning.sampling import Units
 from natbn.learning.search.constraints import Constraints
 from natbn.learning.structure import learn
 from natbn.network import Network
 from natbn.scores import SCORES
 from natbn.scores.base import NatScore
-from natbn_core.arrays import Floats
 
 _SUBSAMPLE = 0.632  # The share of distinct records that drawing with replacement would give.
 _DECIDED = 0.75
-_MOST_DEALT = 2**22  # More records than this are drawn independently, which leaves the parts even enough.
 _Vote = tuple[int, int, bool]
 """A parent, a child, and whether all equivalent graphs agree."""
 
@@ -95,11 +92,16 @@ class Bootstrap:
         return fit(arcs, self._dataset, local=local, prior=options.get("prior"), seed=options["seed"], threads=threads)
 
     def __repr__(self) -> str:
+        return self.listing(0.5)
+
+    def listing(self, threshold: float) -> str:
+        """The arcs of at least this strength, as a table."""
         names, undecided = self._dataset.names, set(self.undecided)
-        arcs = [(names[parent], names[child]) for parent, child, strength in self._arcs if strength >= 0.5]
-        lines = [f"Bootstrap of {self.n:,} runs: {len(arcs):,} arcs stand in at least half", "  strength  direction"]
+        arcs = [(names[parent], names[child]) for parent, child, strength in self._arcs if strength >= threshold]
+        share = "half" if threshold == 0.5 else f"{threshold:.0%}"
+        lines = [f"Bootstrap of {self.n:,} runs: {len(arcs):,} arcs stand in at least {share}", "  strength  direction"]
         for arc in arcs:
-            shown = (" -- " if arc in undecided else " -> ").join(arc)
+            shown = (" -- " if arc in undecided else " -> ").join(map(printable, arc))
             lines.append(f"  {self.strength[arc]:8.2f}  {self.direction[arc]:9.2f}  {shown}")
         return "\n".join(lines)
 
@@ -121,37 +123,14 @@ def bootstrap(
     `joblib.parallel_config` gives them to joblib. The result is the same.
     """
     n, seed = check_whole("n", n, 1), check_whole("seed", seed)
-    binned = training_data(data, seed, threads)
-    dataset = Dataset.from_codes(binned.variables, binned.codes).with_weights(binned.weights, binned.weight_kind)
+    dataset = binned_once(data, seed, threads)
     options, rules = checked_options(options | {"seed": seed}, dataset)
-    job = partial(_resampled_arcs, dataset, *_units(dataset), options)
+    job = partial(_resampled_arcs, dataset, options)
     return Bootstrap(run_all(job, n, n_jobs, threads, progress), dataset, options, rules)
 
 
-def _units(dataset: Dataset) -> tuple[Floats, Floats | float]:
-    """How many records each row stands for, and what each of those weighs. Only whole frequencies are parted."""
-    if not len(dataset):
-        raise DataError("the table has no rows; give at least one record")
-    weights = weights_of(dataset)
-    whole = dataset.weight_kind != "sampling" and usual_kind(weights) == "frequency" and weights.sum() < 2**53
-    return (weights, 1.0) if whole else (np.sign(weights), weights)
-
-
-def _shuffled(repeats: NDArray[np.int64], rng: np.random.Generator) -> NDArray[np.intp]:
-    """The row of each record, in random order."""
-    return rng.permutation(np.arange(len(repeats)).repeat(repeats))
-
-
-def _resampled_arcs(
-    dataset: Dataset, repeats: Floats, unit: Floats | float, options: dict[str, Any], run: int
-) -> list[_Vote]:
-    rng = np.random.default_rng([options["seed"], run])
-    whole = repeats.astype(np.int64)
-    if whole.sum() <= max(_MOST_DEALT, len(whole)):
-        counts = np.bincount(_shuffled(whole, rng)[: ceil(_SUBSAMPLE * whole.sum())], minlength=len(whole))
-    else:
-        counts = rng.binomial(whole, _SUBSAMPLE)
-    model = learn(dataset.with_weights(counts * unit, dataset.weight_kind), **options).model
+def _resampled_arcs(dataset: Dataset, options: dict[str, Any], run: int) -> list[_Vote]:
+    model = subsample_run(dataset, _SUBSAMPLE, options, run)
     fixed = compelled(model.parents, model.order)
     return [(parent, child, parent in fixed[child]) for child, own in enumerate(model.parents) for parent in own]
 
@@ -200,11 +179,11 @@ def cross_validate(
     folds, seed = check_whole("folds", folds, 2), check_whole("seed", seed)
     Limits.checked(tolerance)
     dataset = read_for_learning(data)
-    repeats, unit = _units(dataset)
+    repeats = Units.of(dataset).repeats
     if folds > repeats.sum():
         raise NatbnError(f"folds is {folds:,}, but there are only {repeats.sum():,.0f} records; give no more than that")
     options = checked_options(options | {"seed": seed}, dataset)[0]
-    job = partial(_held_out, dataset, repeats, unit, folds, options, tolerance)
+    job = partial(_held_out, dataset, folds, options, tolerance)
     scores, weights, networks, estimated = map(list, zip(*run_all(job, folds, n_jobs, threads, progress), strict=True))
     error = stdev(scores) / sqrt(folds) if np.isfinite(scores).all() else np.inf
     result = CrossValidation(float(np.average(scores, weights=weights)), error, scores, networks)
@@ -213,21 +192,10 @@ def cross_validate(
 
 
 def _held_out(
-    dataset: Dataset,
-    repeats: Floats,
-    unit: Floats | float,
-    folds: int,
-    options: dict[str, Any],
-    tolerance: float,
-    fold: int,
+    dataset: Dataset, folds: int, options: dict[str, Any], tolerance: float, fold: int
 ) -> tuple[float, float, Network, int]:
-    rng, whole = np.random.default_rng(options["seed"]), repeats.astype(np.int64)
-    if whole.sum() <= max(_MOST_DEALT, len(whole)):
-        held = np.bincount(_shuffled(whole, rng)[fold::folds], minlength=len(whole))
-    else:
-        for left in range(folds, folds - fold - 1, -1):
-            held = rng.binomial(whole, 1 / left)
-            whole -= held
+    repeats, unit = units = Units.of(dataset)
+    held = units.fold(fold, folds, np.random.default_rng(options["seed"]))
     net = learn(dataset.with_weights((repeats - held) * unit, dataset.weight_kind).take(held < repeats), **options)
     weights = (held * unit)[held > 0]
     logs = net.log_likelihood(dataset.take(held > 0), tolerance=tolerance, seed=options["seed"], threads=1)

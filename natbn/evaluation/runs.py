@@ -8,13 +8,36 @@ from itertools import chain
 from numbers import Integral
 from typing import Any
 
-from natbn.data.dataset import Dataset
+import numpy as np
+
+from natbn.data.dataset import Data, Dataset
 from natbn.errors import NatbnError, listing
+from natbn.learning.binning.cuts import training_data
+from natbn.learning.sampling import Units
 from natbn.learning.search.constraints import Constraints
 from natbn.learning.structure import learn
+from natbn.model.model import Model
 from natbn.parallel import Result, Workers
 
 _BATCHES_PER_JOB = 4  # Each batch carries the data once.
+
+
+def binned_once(data: Data, seed: int, threads: int | None) -> Dataset:
+    """`data` with the bins that all runs will share, and without its numbers."""
+    binned = training_data(data, seed, threads, 4)
+    return Dataset.from_codes(binned.variables, binned.codes).with_weights(binned.weights, binned.weight_kind)
+
+
+def subsample_run(dataset: Dataset, share: float, options: dict[str, Any], run: int) -> Model:
+    """The network of one run's share of the records. Its search has a seed of its own."""
+    rng, units = np.random.default_rng([options["seed"], run]), Units.of(dataset)
+    counts = units.drawn(share, rng)
+    if dataset.weights is None:
+        sample = dataset.take(counts > 0)
+    else:
+        sample = dataset.with_weights(units.weighed(counts), dataset.weight_kind)
+    own: dict[str, Any] = options | {"seed": int(rng.integers(2**31))}
+    return learn(sample, **own).model
 
 
 def checked_options(options: dict[str, Any], dataset: Dataset) -> tuple[dict[str, Any], Constraints]:

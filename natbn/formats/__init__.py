@@ -11,6 +11,7 @@ from types import ModuleType
 from natbn.errors import FormatError, TooLarge, listing
 from natbn.files import PathLike, replacing
 from natbn.model.families import Table
+from natbn.model.mixture import Mixture
 from natbn.model.model import Model
 
 MAX_FILE_BYTES = 2**28
@@ -41,7 +42,7 @@ def format_of(path: PathLike) -> tuple[ModuleType, bool]:
     return import_module(f"{__name__}.{FORMATS[extension]}"), name.endswith(".gz")
 
 
-def read_model(path: PathLike) -> Model:
+def read_model(path: PathLike) -> Model | Mixture:
     """The model in a file. Whatever is wrong with the file is a `FormatError` that gives the place."""
     module, zipped = format_of(path)
     try:
@@ -61,10 +62,19 @@ def _contents(path: str, zipped: bool) -> bytes:
     return b"".join(chunks).removeprefix(BOM_UTF8)
 
 
-def write_model(model: Model, path: PathLike, *, gates: bool = False) -> None:
-    """Write a model whole or not at all. With `gates`, a NAT that the format lacks becomes gate variables."""
+def mixture_format_of(path: PathLike) -> tuple[ModuleType, bool]:
+    """As `format_of`, for a format that must hold an ensemble."""
     module, zipped = format_of(path)
-    cells = sum(family.probabilities.size for family in model.families if isinstance(family, Table))
+    if not module.__name__.endswith(FORMATS[".json"]):
+        raise FormatError(f"{os.fspath(path)!r} can hold only one network; end it in '.json', or save one member")
+    return module, zipped
+
+
+def write_model(model: Model | Mixture, path: PathLike, *, gates: bool = False) -> None:
+    """Write a model whole or not at all. With `gates`, a NAT that the format lacks becomes gate variables."""
+    module, zipped = mixture_format_of(path) if isinstance(model, Mixture) else format_of(path)
+    families = [family for own in (model.members if isinstance(model, Mixture) else [model]) for family in own.families]
+    cells = sum(family.probabilities.size for family in families if isinstance(family, Table))
     if cells > MAX_WRITTEN_CELLS:
         raise TooLarge(f"the tables have {cells:,} cells, and a file may hold {MAX_WRITTEN_CELLS:,}; {_WAY_OUT}")
     # A lone surrogate can only be in a JSON string, where its backslash form is the right escape.

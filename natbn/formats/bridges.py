@@ -12,6 +12,7 @@ from natbn.formats.export import exported
 from natbn.formats.spelling import Spelling, respelled, restored
 from natbn.model.expansion import table_of
 from natbn.model.families import Table
+from natbn.model.histogram import ValueHistogram
 from natbn.model.labels import Label
 from natbn.model.model import Model
 from natbn.model.variable import Variable
@@ -43,7 +44,7 @@ def _arcs(model: Model) -> list[tuple[str, str]]:
 
 
 def to_pgmpy(model: Model, *, gates: bool = False) -> Any:
-    """A `DiscreteBayesianNetwork`. Cuts ride along as the nodes' attribute `cuts`."""
+    """A `DiscreteBayesianNetwork`. Bins ride along as the nodes' attributes `cuts` and `histogram`."""
     network, cpd = _library("pgmpy.models").DiscreteBayesianNetwork(), _library("pgmpy.factors.discrete").TabularCPD
     model = exported(model, gates)
     network.add_nodes_from(model.names)
@@ -51,6 +52,8 @@ def to_pgmpy(model: Model, *, gates: bool = False) -> Any:
     for child, variable in enumerate(model.variables):
         if variable.cuts is not None:
             network.nodes[variable.name]["cuts"] = list(variable.cuts)
+        if variable.histogram is not None:
+            network.nodes[variable.name]["histogram"] = variable.histogram.plain()
         parents = model.parent_variables(child)
         columns = table_of(model, child).reshape(-1, len(variable)).T.copy()
         states = {member.name: list(member.states) for member in (variable, *parents)}
@@ -67,7 +70,9 @@ def from_pgmpy(network: Any) -> Model:
     if bare := [node for node in network.nodes if node not in cpds]:
         raise NatbnError(f"the pgmpy model has no CPD for {listing(bare)}; fit it, or add one for each node")
     variables = {
-        node: Variable(str(node), cpds[node].state_names[node], network.nodes[node].get("cuts"))
+        node: Variable(str(node), cpds[node].state_names[node], network.nodes[node].get("cuts")).with_histogram(
+            ValueHistogram.of_plain(network.nodes[node].get("histogram"))
+        )
         for node in network.nodes
     }
     families = []

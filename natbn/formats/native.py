@@ -3,39 +3,65 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from natbn.errors import FormatError, listing
 from natbn.formats.draft import Draft, line_at, located
 from natbn.model.families import Family, Nat, Table
+from natbn.model.histogram import ValueHistogram
+from natbn.model.mixture import Mixture, check_members
 from natbn.model.model import Model
 from natbn.model.tree import LEAK, Gate, Leaf, Tree
 from natbn.model.variable import Variable
 from natbn_core.io.scanner import too_deep
 
-VERSION = 1
+VERSION = 2
 MAX_NESTING = 256  # The deepest tree takes two levels a gate.
 _KINDS = {dict: "an object", list: "a list", str: "a string", int: "a whole number"}
+_OF_VARIABLE = "name", "states", "cuts", "histogram"
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def write(model: Model, gates: bool) -> str:
+def write(model: Model | Mixture, gates: bool) -> str:
     """The text of a model. The format holds every NAT, so `gates` changes nothing."""
-    encode = json.JSONEncoder(ensure_ascii=False).encode
-    entries = ",\n    ".join(map(encode, map(_entry, model.variables, model.families)))
-    info = json.dumps(model.info, ensure_ascii=False, sort_keys=True)
+    variables, members = list(map(_variable_entry, model.variables)), ""
+    if isinstance(model, Mixture):
+        members = ',\n  "members": [\n' + ",\n".join(map(_member_text, model.members)) + "\n  ]"
+    else:
+        variables = [entry | _family_entry(family) for entry, family in zip(variables, model.families, strict=True)]
     return (
-        f'{{\n  "format": "natbn",\n  "version": {VERSION},\n  "info": {info},\n'
-        f'  "variables": [\n    {entries}\n  ]\n}}\n'
+        f'{{\n  "format": "natbn",\n  "version": {VERSION},\n  "info": {_info_text(model)},\n'
+        f'  "variables": {_lines(variables, 2)}{members}\n}}\n'
     )
 
 
-def _entry(variable: Variable, family: Family) -> dict[str, object]:
+def _member_text(model: Model) -> str:
+    return f'    {{"info": {_info_text(model)}, "families": {_lines(map(_family_entry, model.families), 4)}}}'
+
+
+def _info_text(model: Model | Mixture) -> str:
+    return json.dumps(model.info, ensure_ascii=False, sort_keys=True)
+
+
+def _lines(entries: Iterable[object], indent: int) -> str:
+    margin = "\n" + " " * indent
+    return f"[{margin}  " + f",{margin}  ".join(map(_encode, entries)) + f"{margin}]"
+
+
+def _variable_entry(variable: Variable) -> dict[str, object]:
     entry: dict[str, object] = {"name": variable.name, "states": variable.states}
     if variable.cuts is not None:
         entry["cuts"] = variable.cuts
+    if variable.histogram is not None:
+        entry["histogram"] = variable.histogram.plain()
+    return entry
+
+
+def _family_entry(family: Family) -> dict[str, object]:
     if isinstance(family, Table):
-        return entry | {"parents": family.parents, "table": family.probabilities.ravel().tolist()}
-    entry["tree"] = _plain(family.tree)
+        return {"parents": family.parents, "table": family.probabilities.ravel().tolist()}
+    entry: dict[str, object] = {"tree": _plain(family.tree)}
     entry["single_causals"] = [
         {"cause": _plain(leaf), "rows": rows.tolist()} for leaf, rows in family.single_causals.items()
     ]
@@ -52,7 +78,7 @@ def _plain(tree: Tree) -> object:
     return None if tree is LEAK else tree
 
 
-def read(text: bytes) -> Model:
+def read(text: bytes) -> Model | Mixture:
     """The model in a file of this or any earlier version."""
     document = parse_json(text)
     if not isinstance(document, dict) or document.get("format") != "natbn":
@@ -61,14 +87,36 @@ def read(text: bytes) -> Model:
     if not 1 <= version <= VERSION:
         advice = "upgrade natbn" if version > VERSION else "there is no such version"
         raise FormatError(f"its format is version {version}, and this natbn reads up to version {VERSION}; {advice}")
-    _check_keys(document, "format", "version", "info", "variables")
+    _check_keys(document, "format", "version", "info", "variables", "members")
     entries, info = field(document, "variables", list), field(document, "info", dict, needed=False)
-    draft, at = Draft(text, "variables[{}]".format), 0
-    with located(lambda: f"variables[{at}]"):
-        for at in range(len(entries)):
-            entry = entries[at]
-            cuts = field(entry, "cuts", list, needed=False)
-            draft.add(Variable(field(entry, "name", str), field(entry, "states", list), cuts_from(cuts)))
+    variables: list[Variable] = []
+    with located(lambda: f"variables[{len(variables)}]"):
+        for entry in entries:
+            cuts = cuts_from(field(entry, "cuts", list, needed=False))
+            variable = Variable(field(entry, "name", str), field(entry, "states", list), cuts)
+            if "members" in document:
+                _check_keys(entry, *_OF_VARIABLE)
+            variables.append(variable.with_histogram(ValueHistogram.of_plain(entry.get("histogram"))))
+    if "members" not in document:
+        return _read_model(text, variables, entries, info, "variables")
+    members: list[Model] = []
+    check_members(len(field(document, "members", list)))
+    with located(lambda: f"members[{len(members)}]"):
+        for member in document["members"]:
+            families = field(member, "families", list)
+            _check_keys(member, "info", "families")
+            if len(families) != len(variables) or not all(isinstance(family, dict) for family in families):
+                raise FormatError(f"'families' must hold an object for each of the {len(variables):,} variables")
+            named = [family | {"name": variable.name} for family, variable in zip(families, variables, strict=True)]
+            members.append(_read_model(text, variables, named, field(member, "info", dict, needed=False), "families"))
+    return Mixture(members, info)
+
+
+def _read_model(text: bytes, variables: list[Variable], entries: list[Any], info: Any, key: str) -> Model:
+    draft, at = Draft(text, f"{key}[{{}}]".format), 0
+    with located(lambda: f"{key}[{at}]"):
+        for at in range(len(variables)):
+            draft.add(variables[at])
         for at in range(len(entries)):
             draft.define(*(_read_nat if "tree" in entries[at] else _read_table)(entries[at], draft), at)
     return draft.model(info)
@@ -113,7 +161,7 @@ def _check_keys(entry: dict[str, object], *known: str) -> None:
 
 
 def _read_table(entry: dict[str, Any], draft: Draft) -> tuple[list[Variable], Family]:
-    _check_keys(entry, "name", "states", "cuts", "parents", "table")
+    _check_keys(entry, *_OF_VARIABLE, "parents", "table")
     parents, cells = field(entry, "parents", list), field(entry, "table", list)
     if not all(isinstance(parent, str) for parent in parents):
         raise FormatError(f"the parents of {entry['name']!r} are {parents!r:.60}; give a list of names")
@@ -129,7 +177,7 @@ def _read_table(entry: dict[str, Any], draft: Draft) -> tuple[list[Variable], Fa
 
 
 def _read_nat(entry: dict[str, Any], draft: Draft) -> tuple[list[Variable], Family]:
-    _check_keys(entry, "name", "states", "cuts", "tree", "single_causals", "inactive", "order")
+    _check_keys(entry, *_OF_VARIABLE, "tree", "single_causals", "inactive", "order")
     rows: dict[Leaf, Any] = {}
     for item in field(entry, "single_causals", list):
         cause = field(item, "cause", str, needed=False)

@@ -16,6 +16,7 @@ from natbn.errors import FormatError, listing
 from natbn.formats.draft import located
 from natbn.formats.native import cuts_from, field, parse_json
 from natbn.model.families import Family, Nat, Table
+from natbn.model.histogram import ValueHistogram
 from natbn.model.model import Model
 from natbn.model.tree import LEAK, Gate, Leaf, Tree
 from natbn.model.variable import Variable
@@ -54,6 +55,8 @@ def respelled(
             note: dict[str, object] = {"id": name, "ids": states, "name": old.name, "states": old.states}
             if old.cuts is not None:
                 note["cuts"] = old.cuts
+            if old.histogram is not None:
+                note["histogram"] = old.histogram.plain()
             if at in moved:
                 note["position"] = at
             notes.append(_TAG + json.dumps(note).replace("--", "-\\u002d"))  # XML's comments cannot hold "--".
@@ -115,6 +118,7 @@ def restored(model: Model, comments: Iterable[tuple[int, str]]) -> Model:
             if None in order or len(set(order)) < len(ids):
                 continue
             variables[at] = Variable(field(note, "name", str), field(note, "states", list), cuts_from(note.get("cuts")))
+            variables[at] = variables[at].with_histogram(ValueHistogram.of_plain(note.get("histogram")))
             if len(variables[at]) != len(ids):
                 raise FormatError("'states' and 'ids' differ in length; mend the note or remove it")
             orders[at] = order

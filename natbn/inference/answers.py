@@ -15,7 +15,8 @@ from natbn.inference.limits import Limits
 from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Question
 from natbn.inference.results import Estimates, Explanation
-from natbn.inference.sampling import check_sample_size, records_of
+from natbn.inference.sampling import check_sample_size, records_of, sample
+from natbn.parallel import Workers
 from natbn_core.arrays import Floats
 
 _MOST_SAMPLES = 10**12
@@ -94,11 +95,14 @@ def most_probable(compiled: Compiled, question: Question, method: str, limits: L
     return explanation
 
 
-def posterior_draws(compiled: Compiled, question: Question, n: int, limits: Limits) -> Dataset:
-    """As `Network.sample`, given evidence or an intervention."""
+def draws(compiled: Compiled, question: Question, n: int, limits: Limits) -> Dataset:
+    """As `Network.sample`."""
+    if not (question.states or question.likelihoods):
+        with Workers(limits.threads) as workers:
+            return sample(compiled, n, limits.seed, workers)
     from natbn.inference.approximate.draws import draws
 
     n = check_sample_size(compiled, n)
     with limits.working() as means:
         codes, exact = draws(compiled, question, n, limits, *means)
-    return records_of(compiled, codes, None if exact else np.ones(n, bool))
+    return records_of(compiled.model.variables, codes, np.full(n, not exact))

@@ -97,6 +97,16 @@ class Posterior(Mapping[str, Marginal]):
             variables[at].name: variables[at].states[state] for at, state in self._question.states.items()
         }
 
+    def mean(self, variable: str) -> float:
+        """The expected number, for a target that is binned or whose states are numbers.
+
+        It is as exact as the probabilities are. A variable that was given as a number has that number.
+        """
+        chances = list(self[variable].values())
+        if variable in (given := self._question.numbers):
+            return given[variable]
+        return float(self._places[variable][0].values() @ chances)
+
     def standard_error(self, variable: str) -> Marginal:
         """A target's standard errors, by state. They are 0 if the answer is exact."""
         errors = np.zeros(len(self.probabilities)) if self.standard_errors is None else self.standard_errors

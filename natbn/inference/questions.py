@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from natbn.errors import ImpossibleEvidence, NatbnError, listing
+from natbn.model.labels import label_key
 from natbn.model.model import Model
 from natbn.model.variable import Variable
 from natbn_core.arrays import Floats
@@ -31,6 +32,16 @@ class Question(NamedTuple):
     targets: tuple[int, ...] | None
     choices: Mapping[int, list[int]] = {}
     """The evidence that names several states. It stands among the likelihoods too."""
+    of_bins: Mapping[str, Any] = {}
+    """What was given for each binned variable among the `states`."""
+
+    @property
+    def numbers(self) -> dict[str, float]:
+        """Those of `of_bins` that are numbers, and no labels."""
+        keys = {
+            name: label_key(own.item() if isinstance(own, np.generic) else own) for name, own in self.of_bins.items()
+        }
+        return {name: float(key) for name, key in keys.items() if not isinstance(key, str)}
 
     @property
     def observed(self) -> frozenset[int]:
@@ -47,8 +58,9 @@ def read_question(
 ) -> Question:
     """Check and encode the arguments of `Network.query`."""
     choices: dict[int, list[int]] = {}
-    states = {} if evidence is None else _states(model, "evidence", evidence, choices)
-    forced = {} if do is None else _states(model, "do", do, None)
+    of_bins: dict[str, Any] = {}
+    states = {} if evidence is None else _states(model, "evidence", evidence, choices, of_bins)
+    forced = {} if do is None else _states(model, "do", do, None, of_bins)
     for position, state in forced.items():
         if states.setdefault(position, state) != state:
             variable = model.variables[position]
@@ -58,7 +70,7 @@ def read_question(
             )
     wanted = None if targets is None else _targets(model, targets)
     if likelihoods is None and not choices:
-        return Question(states, frozenset(forced), {}, 0.0, wanted, choices)
+        return Question(states, frozenset(forced), {}, 0.0, wanted, choices, of_bins)
     given = {at: np.bincount(own, minlength=len(model.variables[at])).astype(float) for at, own in choices.items()}
     for name, own in () if likelihoods is None else _items("likelihoods", likelihoods, "weights"):
         position = model.position(name)
@@ -74,7 +86,7 @@ def read_question(
         log_scale += log(scale)
         if position not in states:
             weights[position] = own / scale
-    return Question(states, frozenset(forced), weights, log_scale, wanted, choices)
+    return Question(states, frozenset(forced), weights, log_scale, wanted, choices, of_bins)
 
 
 def _items(argument: str, given: Any, what: str) -> Iterable[tuple[str, Any]]:
@@ -83,7 +95,9 @@ def _items(argument: str, given: Any, what: str) -> Iterable[tuple[str, Any]]:
     return given.items()
 
 
-def _states(model: Model, argument: str, given: Evidence, choices: dict[int, list[int]] | None) -> dict[int, int]:
+def _states(
+    model: Model, argument: str, given: Evidence, choices: dict[int, list[int]] | None, of_bins: dict[str, Any]
+) -> dict[int, int]:
     """The single states. Several go to `choices`, where they are allowed."""
     states = {}
     for name, label in _items(argument, given, "states"):
@@ -91,6 +105,8 @@ def _states(model: Model, argument: str, given: Evidence, choices: dict[int, lis
         variable = model.variables[position]
         if (state := variable.find(label)) is not None:
             states[position] = state
+            if variable.cuts is not None:
+                of_bins[name] = label
         elif isinstance(label, list | tuple | Set | range) or np.ndim(label) == 1:
             several = sorted(set(map(variable.index, label)))
             if len(several) == 1:

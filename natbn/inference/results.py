@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,6 +69,38 @@ def errors_of(values: NDArray[Any]) -> Floats | None:
 def likeliest(labels: NDArray[Any], posteriors: Floats) -> NDArray[Any]:
     """The label of each row's highest posterior."""
     return with_errors(labels[np.asarray(posteriors).argmax(axis=1)], errors_of(posteriors))
+
+
+def likeliest_states(states: Sequence[Label], posteriors: Floats) -> NDArray[Any]:
+    """As `likeliest`, in an array of numbers if the states are all of one such type."""
+    numbers = {type(state) for state in states} in ({int}, {float}, {bool})
+    return likeliest(np.array(states, None if numbers else object), posteriors)
+
+
+class Weighed(NamedTuple):
+    """An answer, with the log-likelihood of the evidence in each row that it is about."""
+
+    logs: Floats
+    values: Floats
+    errors: tuple[Floats, Floats] | None = None
+    """Of those two, unless both are exact."""
+
+    @classmethod
+    def of(cls, logs: Floats, values: Floats, log_errors: Floats | None, errors: Floats | None) -> Weighed:
+        """With errors of which either may be absent."""
+        if errors is None and (log_errors is None or not log_errors.any()):
+            return cls(logs, values)
+        log_errors = np.zeros(len(logs)) if log_errors is None else log_errors
+        return cls(logs, values, (log_errors, np.zeros(values.shape) if errors is None else errors))
+
+    def of_values(self, values: Floats, errors: Floats | None) -> Weighed:
+        """The same weights for another answer."""
+        return self.of(self.logs, values, self.errors and self.errors[0], errors)
+
+    @property
+    def estimated(self) -> NDArray[np.bool_]:
+        """By row: whether its weight is an estimate."""
+        return np.zeros(len(self.logs), bool) if self.errors is None else self.errors[0] > 0
 
 
 class Explanation(dict[str, Label]):

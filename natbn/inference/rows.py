@@ -16,10 +16,11 @@ from natbn.errors import ImpossibleEvidence, TooLarge
 from natbn.inference.compiled import Compiled
 from natbn.inference.exact import queries
 from natbn.inference.exact.batches import Batch, impossible_row
+from natbn.inference.gaps import Gaps
 from natbn.inference.limits import Limits
 from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Question
-from natbn.inference.results import with_errors
+from natbn.inference.results import Weighed, with_errors
 from natbn.inference.sampling import random_key, records_of
 from natbn.parallel import Result, Workers
 from natbn_core.arrays import Codes, Floats
@@ -80,6 +81,17 @@ class Rows:
                 errors[rows] = found.standard_errors
         return with_errors(posteriors, errors)
 
+    def marginals(self, gaps: Gaps) -> Weighed:
+        """The posterior of each cell that is missing in `gaps`. Only the rows' weights have errors."""
+        posteriors = self._batch.marginals(gaps.places, gaps.starts[-1])
+        logs, errors, first = self._batch.totals.copy(), np.zeros(len(self._codes)), self._compiled.first_state
+        for rows, found in self._each(self._posterior):
+            logs[rows], errors[rows] = found.log_evidence, 0 if found.exact else max(found.log_evidence_error, 1e-12)
+            for row, at in np.argwhere(gaps.codes[rows] < 0).tolist():
+                start = gaps.places[rows[row], at]
+                posteriors[start : start + gaps.sizes[at]] = found.probabilities[first[at] : first[at + 1]]
+        return Weighed.of(logs, posteriors, errors, None)
+
     def imputed(self, method: str) -> Dataset:
         """As `Network.impute`."""
         estimated = np.zeros(len(self._codes), bool)
@@ -87,7 +99,7 @@ class Rows:
         codes = self._batch.imputed(method, self._key)
         for rows, (states, exact) in self._each(answer, counted=True):
             codes[rows], estimated[rows] = np.where(codes[rows] < 0, states, codes[rows]), not exact
-        return records_of(self._compiled, codes, estimated if estimated.any() else None)
+        return records_of(self._compiled.model.variables, codes, estimated)
 
     def _each(self, answer: Callable[..., Result], *, counted: bool = False) -> list[tuple[list[int], Result]]:
         """The rows that the batch left, equal ones together, with their answers. No other row affects one's answer."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from natbn.data.dataset import Dataset, code_type
 from natbn.errors import TooLarge, check_whole
 from natbn.inference.compiled import Compiled
+from natbn.model.variable import Variable
 from natbn.parallel import Workers
 from natbn_core.arrays import Codes
 
@@ -36,10 +38,10 @@ def check_sample_size(compiled: Compiled, n: int) -> int:
     return int(n)
 
 
-def records_of(compiled: Compiled, codes: Codes, estimated: NDArray[np.bool_] | None) -> Dataset:
+def records_of(variables: Sequence[Variable], codes: Codes, estimated: NDArray[np.bool_]) -> Dataset:
     """Records that inference has drawn or filled, some perhaps by an estimate."""
-    records = Dataset.from_codes(compiled.model.variables, codes)
-    if estimated is not None:
+    records = Dataset.from_codes(variables, codes)
+    if estimated.any():
         records.estimated = estimated
         records.notes = (f"{estimated.sum():,} of {len(estimated):,} rows come from an estimate of the posterior",)
     return records

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from numbers import Real
+from typing import overload
 
+from natbn.ensembles import Ensemble
 from natbn.errors import NatbnError, check_choice, check_whole
 from natbn.families.compression import nearest_nat
 from natbn.families.nats import check_nat_size
@@ -17,14 +19,31 @@ from natbn.parallel import Workers
 _ROUNDING = 1e-12
 
 
+@overload
 def compress(
-    net: Network, *, tolerance: float | None = 0.01, local: str = "nat", seed: int = 0, threads: int | None = None
-) -> Network:
+    net: Network, *, tolerance: float | None = ..., local: str = ..., seed: int = ..., threads: int | None = ...
+) -> Network: ...
+@overload
+def compress(
+    net: Ensemble, *, tolerance: float | None = ..., local: str = ..., seed: int = ..., threads: int | None = ...
+) -> Ensemble: ...
+def compress(
+    net: Network | Ensemble,
+    *,
+    tolerance: float | None = 0.01,
+    local: str = "nat",
+    seed: int = 0,
+    threads: int | None = None,
+) -> Network | Ensemble:
     """A network in which each table of two or more parents is its nearest NAT, if every cell stays within `tolerance`.
 
     `tolerance=None` converts them all, and `local="noisy-max"` allows only one dual gate. The result's
-    `compression` gives the distances of each table that was tried.
+    `compression` gives the distances of each table that was tried. An ensemble has each member compressed.
     """
+    if isinstance(net, Ensemble):
+        return Ensemble(
+            compress(own, tolerance=tolerance, local=local, seed=seed, threads=threads) for own in net.members
+        )
     if not isinstance(net, Network):
         raise NatbnError(f"net is a {type(net).__name__}; give a Network, such as natbn.load returns")
     if tolerance is not None and (isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not tolerance >= 0):

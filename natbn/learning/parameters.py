@@ -5,21 +5,26 @@ from __future__ import annotations
 import warnings
 from math import inf, prod
 from random import Random
+from typing import overload
 
 import numpy as np
 
 from natbn.data.dataset import Data, Dataset, as_dataset
 from natbn.data.records import is_complete, never_observed, weights_of
+from natbn.ensembles import Ensemble
 from natbn.errors import TooLarge, check_choice, check_whole, listing
 from natbn.families.nats import MAX_PARAMETERS, check_nat_size, n_single_causals
 from natbn.learning.binning.cuts import training_data
+from natbn.learning.binning.histograms import with_histograms
 from natbn.learning.families import nat_family, table_family
 from natbn.learning.missing.em import Em
 from natbn.learning.missing.sampled_em import SampledEm, gaps_of
+from natbn.learning.mixtures import fitted_together
 from natbn.learning.scoring import checked_settings, given_nat, scorer
 from natbn.learning.search.constraints import Arcs, parents_of
 from natbn.model.families import Family, Table, check_table_size
 from natbn.model.graph import Parents, ancestral_set, topological_order
+from natbn.model.mixture import Mixture
 from natbn.model.model import Model
 from natbn.network import Network
 from natbn.parallel import Workers
@@ -32,49 +37,87 @@ _TOLERANCE = 1e-3  # Nats that a cycle of EM must gain.
 _SAMPLED_ROUNDS = 10
 
 
+@overload
 def fit(
     structure: Arcs | Network,
+    data: Data,
+    *,
+    local: str = ...,
+    prior: float | None = ...,
+    seed: int = ...,
+    threads: int | None = ...,
+) -> Network: ...
+@overload
+def fit(
+    structure: Ensemble,
+    data: Data,
+    *,
+    local: str = ...,
+    prior: float | None = ...,
+    seed: int = ...,
+    threads: int | None = ...,
+) -> Ensemble: ...
+def fit(
+    structure: Arcs | Network | Ensemble,
     data: Data,
     *,
     local: str = "auto",
     prior: float | None = None,
     seed: int = 0,
     threads: int | None = None,
-) -> Network:
+) -> Network | Ensemble:
     """Parameters for a list of (parent, child) arcs, or for a network, whose states and trees are kept.
 
     With `local="auto"`, a network's families keep their kind, and the "bayes" score chooses for a list of arcs.
     Missing cells get EM, and so do a network's variables that the data lack. Such a variable with nothing observed
-    below it keeps its family.
+    below it keeps its family. An ensemble's members are fitted one by one, and then together.
     """
     settings, seed = checked_settings("bayes", 1.0, prior, None), check_whole("seed", seed)
     check_choice("local", local, LOCALS)
     with Workers(threads) as workers:
-        if isinstance(structure, Network):
-            dataset = as_dataset(data, structure.model.variables, absent="missing", merge_large=True)
-            model = _refit(structure.model, dataset, dataset is not data, local, settings, seed, workers)
+        if isinstance(structure, Network | Ensemble):
+            given = [net.model for net in (structure.members if isinstance(structure, Ensemble) else [structure])]
+            dataset = as_dataset(data, given[0].variables, absent="missing", merge_large=True)
+            if dataset is not data:
+                warn_of_unseen(given[0], dataset)
+            variables = with_histograms(dataset._with(variables=given[0].variables), seed).variables
+            models = [_refit(model, dataset, local, settings, seed, workers) for model in given]
+            models = [Model(variables, model.families, model.info, trusted=True) for model in models]
+            models = fitted_together(models, dataset, seed, workers)
         else:
             dataset = training_data(data, seed, threads)
             parents = parents_of(structure, dataset.names, "the structure")
             topological_order(parents, dataset.names)
             method = fit_complete if is_complete(dataset) else _fit_incomplete
-            model = method(dataset, parents, None, local, settings, seed, workers)
-    model.info["learning"] = {"local": local, "prior": settings.prior, "seed": seed} | model.info.get("learning", {})
-    return Network.from_model(model)
+            models = [method(dataset, parents, None, local, settings, seed, workers)]
+    record = {"local": local, "prior": settings.prior, "seed": seed}
+    for model in models:
+        model.info["learning"] = record | model.info.get("learning", {})
+    if isinstance(structure, Ensemble):
+        return Ensemble.from_mixture(Mixture(models, {"learning": record | {"members": len(models)}}))
+    return Network.from_model(models[0])
 
 
-def _refit(
-    given: Model, dataset: Dataset, warn: bool, local: str, settings: Settings, seed: int, workers: Workers
-) -> Model:
-    """Fit the observed variables and their ancestors. Of any other family the records say nothing."""
+def _reach(given: Model, dataset: Dataset) -> tuple[list[int], set[int]]:
+    """The variables that no record observes, and those that are observed or have an observed descendant."""
     unseen = [] if is_complete(dataset) else never_observed(dataset)
-    reached = ancestral_set(given.parents, given.order, set(range(len(given.names))).difference(unseen))
+    return unseen, ancestral_set(given.parents, given.order, set(range(len(given.names))).difference(unseen))
+
+
+def warn_of_unseen(given: Model, dataset: Dataset) -> None:
+    """Say what becomes of the variables that no record observes, at the line that called the caller."""
+    unseen, reached = _reach(given, dataset)
     hidden, kept = ([given.names[at] for at in unseen if (at in reached) == side] for side in (True, False))
-    if warn and unseen:
-        notes = [f"{listing(hidden)}, which EM therefore treats as hidden"] * bool(hidden)
-        notes += [f"{listing(kept)}, whose families therefore stay as they are"] * bool(kept)
+    notes = [f"{listing(hidden)}, which EM therefore treats as hidden"] * bool(hidden)
+    notes += [f"{listing(kept)}, whose families therefore stay as they are"] * bool(kept)
+    if notes:
         warnings.warn(f"the data have no values of {', nor of '.join(notes)}", stacklevel=3)
-    if not kept:
+
+
+def _refit(given: Model, dataset: Dataset, local: str, settings: Settings, seed: int, workers: Workers) -> Model:
+    """Fit the observed variables and their ancestors. Of any other family the records say nothing."""
+    reached = _reach(given, dataset)[1]
+    if len(reached) == len(given.names):
         method = fit_complete if is_complete(dataset) else _fit_incomplete
         return method(dataset, given.parents, given, local, settings, seed, workers)
     families, record, inside = list(given.families), {}, sorted(reached)
@@ -82,7 +125,7 @@ def _refit(
         part = Model([given.variables[at] for at in inside], [families[at] for at in inside], trusted=True)
         weights = None if dataset.weights is None else weights_of(dataset)
         records = Dataset.from_codes(part.variables, dataset.codes[:, inside], weights)
-        fitted = _refit(part, records, False, local, settings, seed, workers)
+        fitted = _refit(part, records, local, settings, seed, workers)
         record = fitted.info.get("learning", {})
         for at, family in zip(inside, fitted.families, strict=True):
             families[at] = family

@@ -1,13 +1,66 @@
-"""A sample of a large table's rows."""
+"""Samples of a table's rows, and of the records that they stand for."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from natbn.data.dataset import Dataset
+from natbn.data.records import weights_of
+from natbn.data.weights import usual_kind
+from natbn.errors import DataError
 from natbn_core.arrays import Floats
+
+_MOST_DEALT = 2**22  # More records than this are drawn independently, which leaves the parts even enough.
+
+
+class Units(NamedTuple):
+    """How many records each row stands for, and what each of those weighs. Only whole frequencies are parted."""
+
+    repeats: NDArray[np.int64]
+    weight: Floats | float
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Units:
+        """Those of a table's rows."""
+        if not len(dataset):
+            raise DataError("the table has no rows; give at least one record")
+        weights = weights_of(dataset)
+        whole = dataset.weight_kind != "sampling" and usual_kind(weights) == "frequency" and weights.sum() < 2**53
+        return cls(weights.astype(np.int64), 1.0) if whole else cls(np.sign(weights).astype(np.int64), weights)
+
+    def weighed(self, counts: NDArray[np.int64]) -> Floats:
+        """What so many of each row's records weigh."""
+        return np.multiply(counts, self.weight, dtype=float)
+
+    def drawn(self, share: float, rng: np.random.Generator) -> NDArray[np.int64]:
+        """By row, its records among a share of all that is drawn without replacement."""
+        return (
+            self._dealt(slice(ceil(share * self.repeats.sum())), rng)
+            if self._few
+            else rng.binomial(self.repeats, share)
+        )
+
+    def fold(self, fold: int, folds: int, rng: np.random.Generator) -> NDArray[np.int64]:
+        """By row, its records in one of several folds, each of which must be given a generator in the same state."""
+        if self._few:
+            return self._dealt(slice(fold, None, folds), rng)
+        rest = self.repeats.copy()
+        for left in range(folds, folds - fold - 1, -1):
+            rest -= (held := rng.binomial(rest, 1 / left))
+        return held
+
+    @property
+    def _few(self) -> bool:
+        return bool(self.repeats.sum() <= max(_MOST_DEALT, len(self.repeats)))
+
+    def _dealt(self, part: slice, rng: np.random.Generator) -> NDArray[np.int64]:
+        rows = rng.permutation(np.arange(len(self.repeats)).repeat(self.repeats))
+        return np.bincount(rows[part], minlength=len(self.repeats))
 
 
 def sampled_rows(

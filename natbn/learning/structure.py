@@ -11,6 +11,7 @@ from natbn.data.dataset import Data, Dataset
 from natbn.data.records import is_complete, never_observed, weights_of
 from natbn.errors import NatbnError, TooLarge, check_choice, check_positive, check_whole, listing
 from natbn.learning.binning.cuts import choose_bins, read_for_learning
+from natbn.learning.binning.histograms import with_histograms
 from natbn.learning.missing.structural_em import structural_em
 from natbn.learning.parameters import LOCALS
 from natbn.learning.sampling import sampled_rows
@@ -80,6 +81,7 @@ def learn(
         with clock.part(_BINNING_SHARE):
             known = start.model.variables if isinstance(start, Network) else ()
             dataset = choose_bins(dataset, seed=seed, threads=threads, clock=clock, known=known)
+        dataset = with_histograms(dataset, seed)
         empty = () if is_complete(dataset) else never_observed(dataset)
         constraints = Constraints(
             dataset.variables, required, forbidden, tiers, max_parents, start, empty, max_query_cells

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from typing import TypeAlias
 
@@ -26,6 +27,13 @@ def ancestral_set(parents: Parents, order: Sequence[int], nodes: Iterable[int], 
         if child in found and child not in cut:
             found.update(parents[child])
     return found
+
+
+def pair_shares(graphs: Sequence[Parents]) -> dict[tuple[int, int], float]:
+    """The share of the graphs that join two nodes, under both orders of each pair that any joins, the largest first."""
+    arcs = ((parent, child) for graph in graphs for child, own in enumerate(graph) for parent in own)
+    counts = Counter((min(arc), max(arc)) for arc in arcs)
+    return {arc: count / len(graphs) for pair, count in counts.most_common() for arc in (pair, pair[::-1])}
 
 
 def topological_order(parents: Parents, names: Sequence[str], what: str = "the arcs") -> list[int]:

@@ -83,7 +83,12 @@ class Model:
             if isinstance(family, Nat)
         }
 
+    def shares_variables(self, other: Model) -> bool:
+        """Whether another model has the same states, bins and histograms."""
+        pairs = zip(self.variables, other.variables, strict=False)
+        return self.variables == other.variables and all(own.histogram == twin.histogram for own, twin in pairs)
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Model):
             return NotImplemented
-        return self.variables == other.variables and self.families == other.families
+        return self.shares_variables(other) and self.families == other.families

@@ -10,18 +10,24 @@ from math import isfinite, isnan
 import numpy as np
 
 from natbn.errors import NatbnError, TooLarge, listing
+from natbn.model.histogram import ValueHistogram
 from natbn.model.labels import Key, label_key, plain_label
+from natbn_core.arrays import Floats
 
 MAX_STATES = 2**15 - 1
 
 
 class Variable:
-    """A discrete variable. With `cuts`, state i stands for the numbers in [cuts[i − 1], cuts[i])."""
+    """A discrete variable. With `cuts`, state i stands for the numbers in [cuts[i − 1], cuts[i]).
 
-    __slots__ = ("_positions", "cuts", "name", "states")
+    Its `histogram` says where in those bins they lie. That is fitted, as a family is, so equality leaves it out.
+    """
+
+    __slots__ = ("_positions", "cuts", "histogram", "name", "states")
 
     def __init__(self, name: str, states: Iterable[object], cuts: Iterable[float] | None = None) -> None:
         self.name = _checked_name(name)
+        self.histogram: ValueHistogram | None = None
         if isinstance(states, str | set | frozenset) or not isinstance(states, Iterable):
             raise NatbnError(f"the states of {name!r} are {states!r}; give a list of labels")
         self.states = tuple(map(plain_label, islice(states, MAX_STATES + 1)))
@@ -48,8 +54,35 @@ class Variable:
         """The same states and cuts under another name, shared and not checked again."""
         twin = Variable.__new__(Variable)
         twin.name, twin.states, twin.cuts = _checked_name(name), self.states, self.cuts
-        twin._positions = self._positions
+        twin._positions, twin.histogram = self._positions, self.histogram
         return twin
+
+    def with_histogram(self, histogram: ValueHistogram | None) -> Variable:
+        """The same variable with another histogram, or with none."""
+        if histogram is not None and (self.cuts is None or not histogram.covers(self.cuts)):
+            raise NatbnError(f"the histogram of {self.name!r} does not fit its cuts; it needs an edge at each")
+        twin = self.renamed(self.name)
+        twin.histogram = histogram
+        return twin
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether its states are bins, or numbers themselves."""
+        return self.cuts is not None or all(type(state) in (int, float) for state in self.states)
+
+    def values(self) -> Floats:
+        """The number that each state is or, for a bin, the mean of those in it."""
+        if self.cuts is None:
+            keys = [label_key(state) for state in self.states]
+            if any(isinstance(key, str) for key in keys):
+                raise NatbnError(f"{self.name!r} has the states {listing(self.states)}, which are not all numbers")
+            return np.array(keys, float)
+        if self.histogram is None:
+            raise NatbnError(
+                f"{self.name!r} has bins, but no histogram of the numbers in them; "
+                "natbn.fit(net, data) adds one from a table of numbers"
+            )
+        return self.histogram.means(self.cuts)
 
     def find(self, label: object) -> int | None:
         """The position of a state in any spelling, or of a number's bin. None if there is none."""

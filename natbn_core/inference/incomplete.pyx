@@ -26,7 +26,7 @@ cdef enum:
 
 
 cdef enum Task:
-    LIKELIHOOD, PREDICT, COUNT, MAXIMISE, MODES, DRAW
+    LIKELIHOOD, PREDICT, MARGINALS, COUNT, MAXIMISE, MODES, DRAW
 
 
 cdef enum Mark:  # Of a variable in the record in hand.
@@ -66,6 +66,7 @@ cdef class Incomplete:
     cdef uint64_t key
     cdef const double* weights
     cdef double* posteriors
+    cdef const Py_ssize_t[::1, :] places
     cdef Arena fixed, cache, room
     cdef Entry** slots
     cdef Problem problem
@@ -114,6 +115,19 @@ cdef class Incomplete:
         self.target, self.posteriors = target, &posteriors[0, 0]
         self.sweep(PREDICT)
 
+    def marginals(self, const Py_ssize_t[::1, :] places not None, double[::1] posteriors not None):
+        """Write the posterior of each missing cell from its place on, unless that is negative."""
+        cdef const Net* net = self.run.net
+        cdef Py_ssize_t row, variable
+        if places.shape[0] != len(self.totals) or places.shape[1] != net.n:
+            raise ValueError("there must be a place for each cell")
+        for variable in range(net.n):
+            for row in range(self.start, self.stop):
+                if places[row, variable] >= 0 and places[row, variable] > posteriors.shape[0] - net.sizes[variable]:
+                    raise ValueError("a place is out of range")
+        self.places, self.posteriors = places, &posteriors[0] if posteriors.shape[0] else NULL
+        self.sweep(MARGINALS)
+
     def count(self, const double[::1] weights not None, double[::1] counts not None):
         """Add the expected counts, laid out as the network's values."""
         if len(weights) != len(self.totals) or <size_t>len(counts) != self.run.net.n_values:
@@ -144,7 +158,7 @@ cdef class Incomplete:
         if self.cache.total:
             raise ValueError("a job has been run already")
         self.task = task
-        if task == PREDICT or task == MODES:
+        if task in (PREDICT, MARGINALS, MODES):
             self.run.marginals = take_doubles(&self.fixed, self.run.net.first_state[self.run.net.n])
         with nogil:
             for row in range(self.start, self.stop):
@@ -296,6 +310,10 @@ cdef class Incomplete:
                 return True
         return False
 
+    cdef inline void write_marginal(self, int variable, Py_ssize_t place) noexcept nogil:
+        cdef const double* marginal = self.run.marginals + self.run.net.first_state[variable]
+        memcpy(self.posteriors + place, marginal, self.run.net.sizes[variable] * sizeof(double))
+
     cdef void answer(self, Py_ssize_t row, const Entry* entry) noexcept nogil:
         cdef const Net* net = self.run.net
         cdef int variable, at, draw
@@ -305,10 +323,13 @@ cdef class Incomplete:
             distribute(&self.run)
         elif self.task == PREDICT:
             if self.holds_target(entry):
-                variable = self.target
                 distribute(&self.run)
-                memcpy(self.posteriors + row * net.sizes[variable], self.run.marginals + net.first_state[variable],
-                       net.sizes[variable] * sizeof(double))
+                self.write_marginal(self.target, row * net.sizes[self.target])
+        elif self.task == MARGINALS:
+            distribute(&self.run)
+            for variable in entry.hidden[:entry.n_hidden]:
+                if self.places[row, variable] >= 0:
+                    self.write_marginal(variable, self.places[row, variable])
         elif self.task == MODES:
             distribute(&self.run)
             for variable in entry.hidden[:entry.n_hidden]:

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -12,10 +13,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
 
 import natbn
-from natbn.estimators import MdlDiscretizer, NatClassifier, NatDensity
+from natbn.estimators import MdlDiscretizer, NatClassifier, NatDensity, NatImputer
+from natbn.evaluation import runs
 from natbn.model.model import Model
 
-ESTIMATORS = [NatClassifier(), NatDensity(), MdlDiscretizer(), MdlDiscretizer(method="density")]
+ESTIMATORS = [
+    NatClassifier(),
+    NatDensity(n_networks=3),
+    NatImputer(n_networks=3),
+    MdlDiscretizer(),
+    MdlDiscretizer(method="density"),
+]
 
 
 @parametrize_with_checks(ESTIMATORS)
@@ -23,7 +31,7 @@ def test_the_checks_of_scikit_learn(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS[:3])
+@pytest.mark.parametrize("estimator", ESTIMATORS[:4])
 def test_column_names_are_checked(estimator):
     check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 
@@ -72,7 +80,7 @@ def test_one_parent_each_is_naive_bayes():
     rng = np.random.default_rng(0)
     X, y = rng.integers(3, size=(200, 4)), rng.integers(3, size=200)
     peer = CategoricalNB(class_prior=(np.bincount(y) + 1) / 203).fit(X, y)
-    model = NatClassifier(structure="augmented", max_parents=1, prior=1).fit(X, y)
+    model = NatClassifier(n_networks=1, structure="augmented", max_parents=1, prior=1).fit(X, y)
     assert model.predict_proba(X) == pytest.approx(peer.predict_proba(X))
 
 
@@ -80,7 +88,7 @@ def test_an_unseen_state_is_a_gap_to_the_classifier_and_a_surprise_to_the_densit
     frame, new = pd.DataFrame({"a": ["p"] * 9 + ["q"]}), pd.DataFrame({"a": ["z", None, "?", "q"]})
     posteriors = NatClassifier().fit(frame, [0] * 8 + [1] * 2).predict_proba(new)
     assert posteriors[0] == pytest.approx(posteriors[1])
-    logs = NatDensity(prior=1).fit(frame).score_samples(new)
+    logs = NatDensity(n_networks=1, prior=1).fit(frame).score_samples(new)
     assert np.exp(logs) == pytest.approx([1 / 12, 1, 1, 2 / 12])
 
 
@@ -129,10 +137,11 @@ def test_rows_too_sparse_for_a_tree_are_estimated():
     states = {f"x{at}": variable.states for at, variable in enumerate(source.model.variables)}
     names = dict(zip(source.variables, states, strict=True))
     tables = {names[v]: natbn.Table([names[p] for p in source.parents(v)], source.table(v)) for v in names}
-    density = NatDensity(max_parents=0).fit(X)
-    density.network_ = natbn.Network.from_model(
+    density = NatDensity(n_networks=1, max_parents=0).fit(X)
+    net = natbn.Network.from_model(
         Model(natbn.Network(states, tables).model.variables, tables.values(), density.network_.model.info)
     )
+    density.ensemble_ = natbn.Ensemble([net])
     X[1, list(source.model.order[:-3])] = np.nan
     assert density.score_samples(X[:3]).estimated.tolist() == [False, True, False]
     with pytest.raises(natbn.TooLarge, match="row 2"):
@@ -143,7 +152,7 @@ def test_a_number_beyond_the_training_range_is_unlikely():
     X = np.random.default_rng(0).normal(size=(500, 2))
     density, top = NatDensity().fit(X), X[:, 0].max()
     logs = density.score_samples([[value, 0] for value in (top, top + 0.01, top + 5, 1e6, np.inf, np.nan)])
-    assert logs[1] == pytest.approx(logs[0], abs=0.01)
+    assert logs[1] == pytest.approx(logs[0], abs=0.1)
     assert np.isfinite(logs).all()
     assert logs[5] > logs[0] > logs[2] + 5 > density.score_samples(X).min() - 10 > logs[3] > logs[4]
 
@@ -163,3 +172,30 @@ def test_estimated_logarithms_say_so(monkeypatch):
     logs = NatClassifier().predict_log_proba(None)
     assert logs[1] == pytest.approx(np.log([0.2, 0.8]))
     assert logs.standard_errors == pytest.approx(np.array([[0, 0], [0.02, 0.005]]))
+
+
+def test_the_density_of_a_number_integrates_to_one_and_varies_within_a_bin():
+    X = np.random.default_rng(0).exponential(size=(3000, 1))
+    density, grid = NatDensity().fit(X), np.linspace(-30, 60, 90_001)
+    heights = np.exp(density.score_samples(grid[:, None]))
+    assert heights.sum() * 0.001 == pytest.approx(1, abs=0.005)
+    assert len(np.unique(heights[(grid > 0.01) & (grid < 6)].round(9))) > len(density.network_.states("x0"))
+    assert density.score(np.random.default_rng(1).exponential(size=(20_000, 1))) == pytest.approx(-1, abs=0.04)
+    assert density.sample(2000, 0, numbers=True).mean() == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("kind", [NatClassifier, NatDensity])
+def test_jobs_follow_joblib_and_change_nothing(kind, monkeypatch):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(300, 4)).cumsum(axis=1), rng.integers(2, size=300)
+    method = "predict_proba" if kind is NatClassifier else "score_samples"
+    expected, batches = getattr(kind(n_networks=6).fit(X, y), method)(X), []
+    run_batch = runs._run_batch
+    monkeypatch.setattr(runs, "_run_batch", lambda *given: batches.append(1) or run_batch(*given))
+    kind(n_networks=6).fit(X, y)
+    assert not batches
+    with joblib.parallel_config(backend="threading", n_jobs=2):
+        assert (getattr(kind(n_networks=6).fit(X, y), method)(X) == expected).all()
+    assert batches
+    monkeypatch.undo()
+    assert (getattr(kind(n_networks=6, n_jobs=2).fit(X, y), method)(X) == expected).all()

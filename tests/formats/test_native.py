@@ -50,7 +50,7 @@ def test_the_deepest_tree_and_a_lone_surrogate(saved):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda d: d.update(version=2, novelty=1), "version 2, and this natbn reads up to version 1; upgrade natbn"),
+        (lambda d: d.update(version=3, novelty=1), "version 3, and this natbn reads up to version 2; upgrade natbn"),
         (lambda d: d.pop("format"), "no natbn model"),
         (lambda d: d["variables"][0].update(inactve={}), r"variables\[0\]: 'inactve' cannot stand here"),
         (lambda d: d["variables"][0].update(tree={"dual": ["a_b", "a_b"]}), "'a_b' stands twice"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from natbn.clock import Clock
 from natbn.errors import ImpossibleEvidence
@@ -126,6 +127,14 @@ class Batch:
             posteriors[start:stop] = (weights / weights.sum(axis=0)).T
 
         self.workers.map(lambda span: settle(*span), self._spans())
+
+    def marginals(self, places: NDArray[np.intp], size: int) -> Floats:
+        """An array of this size, in which the posterior of each missing cell starts at its place, unless that is −1."""
+        posteriors = np.ones(size)
+        self.run(lambda rest: rest.marginals(places, posteriors))
+        self.check_size()
+        check_possible(self.totals)
+        return posteriors
 
     def drawn(self, draws: int, key: int) -> Codes:
         """Each row `draws` times, with its missing cells drawn. Cells that are impossible, or left out, stay."""

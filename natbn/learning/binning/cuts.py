@@ -20,6 +20,7 @@ from natbn.data.dataset import Data, Dataset, as_dataset
 from natbn.data.records import weights_of
 from natbn.errors import check_whole
 from natbn.learning.binning.grid import MISSING, Grid
+from natbn.learning.binning.histograms import with_histograms
 from natbn.learning.sampling import sampled_rows
 from natbn.model.variable import Variable
 from natbn.parallel import Workers
@@ -46,9 +47,9 @@ def read_for_learning(data: Data, depth: int = 2) -> Dataset:
     return dataset
 
 
-def training_data(data: Data, seed: int, threads: int | None) -> Dataset:
+def training_data(data: Data, seed: int, threads: int | None, depth: int = 3) -> Dataset:
     """`data`, read and binned for learning."""
-    return choose_bins(read_for_learning(data, 3), seed=seed, threads=threads)
+    return with_histograms(choose_bins(read_for_learning(data, depth), seed=seed, threads=threads), seed)
 
 
 def warn_of_notes(dataset: Dataset, depth: int = 2) -> None:

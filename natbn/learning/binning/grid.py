@@ -38,7 +38,7 @@ class Grid:
         self._masses = np.bincount(self._index, weights[self._seen]).astype(np.float64, copy=False)
         self._most = min(MAX_BINS, max(2, round(records ** (1 / 3))))
         cells = int(min(_MAX_CELLS, max(8, 2 * math.sqrt(self._masses.sum()))))
-        self._divide(_round_cuts(self.distinct, self._masses, cells, tails=True)[: MISSING - 1])
+        self._divide(round_cuts(self.distinct, self._masses, cells, tails=True)[: MISSING - 1])
         self.chosen = self.even(self._most) if self.cuts else []
 
     def _divide(self, cuts: list[float]) -> None:
@@ -65,7 +65,7 @@ class Grid:
             return
         for cell in self.chosen:
             near = slice(self._firsts[cell - 1], self._firsts[cell + 1])
-            cuts += _round_cuts(self.distinct[near], self._masses[near], _ZOOM_CELLS // len(chosen))
+            cuts += round_cuts(self.distinct[near], self._masses[near], _ZOOM_CELLS // len(chosen))
         if len(cuts) >= MISSING:  # Many spikes have used up the bytes.
             return
         self._divide(cuts)
@@ -127,7 +127,7 @@ class Grid:
         return counts.astype(float).reshape(-1, n_states + 1)[:, :-1]
 
 
-def _round_cuts(distinct: Floats, masses: Floats, cells: int, tails: bool = False) -> list[float]:
+def round_cuts(distinct: Floats, masses: Floats, cells: int, tails: bool = False) -> list[float]:
     """Cuts for about `cells` cells of equal weight, and smaller ones in the `tails`. A spike is a cell by itself."""
     if len(distinct) <= cells:
         lows = highs = np.arange(len(distinct) - 1)

@@ -121,6 +121,10 @@ class SearchConfig:
     """Perturbations for each variable that may fail in a row."""
     least_work: float = 4e7
     """Up to this much, a search goes on perturbing anyway. That mends a lone NAT's misdirected arcs."""
+    quick_effort: float = 0.1
+    """By which the "quick" search scales `effort`."""
+    quick_nat_passes: float = 80.0
+    """With which its stages for NATs start."""
     least_share: float = 6e7
     """Of the work, that one move may take, however many share the budget."""
     overhead_rows: int = 2_000

@@ -9,6 +9,7 @@ from natbn.learning.search.budget import Budget, Scorer
 from natbn.learning.search.stages import (
     Stage,
     climb_arcs,
+    climb_in_random_order,
     climb_tables,
     free_states,
     grow_nats,
@@ -40,12 +41,22 @@ def order_search(scorer: Scorer, budget: Budget) -> list[Phase]:
     ]
 
 
+def quick_search(scorer: Scorer, budget: Budget) -> list[Phase]:
+    """A light order search from a random order, so that each seed has faults of its own, which averaging cancels."""
+    config = budget.config
+    budget.effort *= config.quick_effort
+    return [
+        Phase(config.table_passes, [climb_in_random_order, climb_tables, join_parities, reorder], with_nats=False),
+        Phase(config.quick_nat_passes, [grow_nats, question_states, reorder, refine_families]),
+    ]
+
+
 def hill_climbing(scorer: Scorer, budget: Budget) -> list[Phase]:
     """To a local optimum, whatever the work. Where sweeps give the scores themselves, they are all that it takes."""
     return [Phase(0, [climb_tables if scorer.score.tables.is_exact and not scorer.has_nats else climb_arcs])]
 
 
-SEARCHES = {"order": order_search, "hill-climb": hill_climbing}
+SEARCHES = {"order": order_search, "quick": quick_search, "hill-climb": hill_climbing}
 
 
 def run(phases: Sequence[Phase], state: SearchState, scorer: Scorer, budget: Budget) -> None:

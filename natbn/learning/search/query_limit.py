@@ -110,5 +110,5 @@ def within_limit(first: Phase, descend: stages.Stage, with_nats: bool) -> Phase:
             price /= config.price_step
         state.charge(price)
 
-    others = [stage for stage in first.stages if stage is not stages.climb_tables]
+    others = [stage for stage in first.stages if stage not in (stages.climb_tables, stages.climb_in_random_order)]
     return Phase(first.passes, [lower_the_price, *others], with_nats)

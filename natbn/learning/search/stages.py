@@ -12,10 +12,13 @@ from itertools import accumulate
 from math import ceil, inf, prod
 from typing import TypeAlias
 
+import numpy as np
+
 from natbn.clock import OutOfTime
 from natbn.families.nats import n_single_causals
 from natbn.learning.search.budget import Budget, Scorer
 from natbn.learning.search.parities import parities
+from natbn_core.arrays import Flags
 from natbn_core.search import operators
 from natbn_core.search.climbing import TableClimb
 from natbn_core.search.operators import Operator
@@ -37,18 +40,28 @@ def polish_trees(state: SearchState, scorer: Scorer, budget: Budget) -> None:
 
 def climb_tables(state: SearchState, scorer: Scorer, budget: Budget) -> None:
     """Hill climbing among tables under an even prior, which needs nothing but sweeps."""
-    score, rules, clock = scorer.score, scorer.rules, budget.clock
+    _climb(state, scorer, budget, scorer.rules.barred())
+    adopt(state, scorer, budget)
+
+
+def climb_in_random_order(state: SearchState, scorer: Scorer, budget: Budget) -> None:
+    """The same, with no new arc against a random order. `climb_tables` must follow, to score the families."""
+    ranks = np.array(budget.random.sample(range(len(state)), len(state)))
+    _climb(state, scorer, budget, scorer.rules.barred() | (ranks > ranks[:, None]))
+
+
+def _climb(state: SearchState, scorer: Scorer, budget: Budget, barred: Flags) -> None:
+    score, clock = scorer.score, budget.clock
 
     def checkpoint() -> None:
         clock.check()
         clock.report("hill climbing", lambda: climb.gain, "gain")
 
-    climb = TableClimb(score, state.parents, rules.barred(), rules.max_parents)
+    climb = TableClimb(score, state.parents, barred, scorer.rules.max_parents)
     threads = budget.workers.count if score.records.n * len(state) > budget.config.threaded_climb_cells else 1
     with suppress(OutOfTime):
         budget.workers.map(climb.run, [checkpoint] * threads)
     state.restore(SearchState(climb.parents, {}))
-    adopt(state, scorer, budget)
 
 
 def climb_arcs(state: SearchState, scorer: Scorer, budget: Budget) -> None:

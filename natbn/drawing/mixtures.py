@@ -1,0 +1,33 @@
+"""An ensemble in words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from natbn.drawing import text
+from natbn.drawing.words import aligned, bar, counted, percent, shown
+from natbn.model.mixture import Mixture
+
+_LEAST_SHOWN = 0.5
+
+
+def summary(mixture: Mixture) -> str:
+    """The size of an ensemble."""
+    members = mixture.members
+    arcs = round(sum(len(own) for member in members for own in member.parents) / len(members))
+    size = f"{counted(len(members), 'network')} of {counted(len(mixture.variables), 'variable')}"
+    return f"{size}, with {counted(arcs, 'arc')} on average"
+
+
+def explain(mixture: Mixture, variables: Iterable[str] | None = None) -> str:
+    """The pairs that at least half of the members join, and the typical member. `variables` narrows both."""
+    typical = mixture.members[mixture.typical]
+    asked = None if variables is None else [variables] if isinstance(variables, str) else list(variables)
+    member, names = text.explain(typical, asked), typical.names
+    rows = [
+        [f"{shown(names[one])} -- {shown(names[other])}", bar(share), percent(share)]
+        for (one, other), share in mixture.shares.items()
+        if one < other and share >= _LEAST_SHOWN and (asked is None or names[one] in asked or names[other] in asked)
+    ]
+    pairs = ["Joined by at least half of them", *(aligned(rows, right=[2]) or ["  no pair"])]
+    return "\n\n".join([summary(mixture), "\n".join(pairs), f"The typical one is member {mixture.typical}", member])

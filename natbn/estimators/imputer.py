@@ -1,0 +1,62 @@
+"""`NatImputer`."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+
+from natbn.data.dataset import as_dataset
+from natbn.estimators.base import Averager, Columns
+from natbn.estimators.refilling import refilled
+from natbn.inference.gaps import Gaps
+from natbn.inference.limits import TOLERANCE, Limits
+from natbn.model.variable import Variable
+from natbn_core.arrays import Floats
+
+_POWER = 0.2
+"""Of a member's likelihood, in its weight. At 1, a long row is left to one member, and bfi's error is 0.6% higher."""
+
+
+class NatImputer(OneToOneFeatureMixin, TransformerMixin, Averager):  # type: ignore[misc]
+    """Fills each gap from its posterior in an `ensemble_` of networks, given the rest of its row.
+
+    A column of numbers gets the posterior mean, and any other its likeliest label. A frame comes back as a frame of
+    the same types. The options are those of `NatDensity`, and `tolerance` is that of `Network.impute`.
+    """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn the networks, from rows that may have gaps themselves."""
+        self._average(self._dataset(self._columns(X, reset=True), sample_weight))
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """X with its gaps filled. Every other cell stays as it is, and so does a column that the networks left out."""
+        columns, variables = self._columns(X), self.ensemble_.mixture.variables
+        dataset = as_dataset(columns, variables, unknown="missing")
+        gaps = Gaps(dataset.codes, list(map(len, variables)))
+        limits = Limits.checked(TOLERANCE if self.tolerance is None else self.tolerance, threads=self._threads())
+        posteriors = self.ensemble_._rows(dataset, limits).marginals(gaps, _POWER).values
+        fills = {}
+        for at, (variable, rows) in enumerate(zip(variables, gaps.rows, strict=True)):
+            if len(rows) and (empty := ~self._filled(columns, variable.name)[rows]).any():
+                cells = _cells(variable, gaps.of(posteriors, at)[empty], columns)
+                fills[list(columns).index(variable.name)] = rows[empty], cells
+        return refilled(X, list(columns.values()), fills)
+
+
+def _cells(variable: Variable, posteriors: Floats, columns: Columns) -> NDArray[Any]:
+    if variable.histogram is not None:
+        return variable.histogram.rounded(posteriors @ variable.values())
+    column = columns[variable.name]
+    kind = str(getattr(column, "dtype", None) if hasattr(column, "dtype") else column.type).lower()
+    if variable.cuts is None and variable.is_numeric and kind.startswith(("float", "double", "half", "int", "uint")):
+        return posteriors @ variable.values()
+    return np.array(variable.states, object)[posteriors.argmax(axis=1)]

@@ -1,0 +1,1 @@
+"""Many small networks that predict one class together."""
