@@ -68,7 +68,7 @@ class RawTable:
     def merge_rows(self) -> None:
         """Keep each distinct row once."""
         if self.rows:
-            merged, self.repeats = _merged([column.positions for column in self.columns], None)
+            merged, self.repeats = merged_rows([column.positions for column in self.columns], None)
             self.rows = len(self.repeats)
             for column, positions in zip(self.columns, merged, strict=True):
                 column.positions = positions
@@ -202,13 +202,13 @@ def gather(names: Sequence[str], batches: Iterable[Sequence[Any]], merge: bool |
 
 
 def _merge(gatherers: list[Gatherer], repeats: Floats | None) -> Floats:
-    merged, repeats = _merged([np.concatenate(gatherer.pieces) for gatherer in gatherers], repeats)
+    merged, repeats = merged_rows([np.concatenate(gatherer.pieces) for gatherer in gatherers], repeats)
     for gatherer, positions in zip(gatherers, merged, strict=True):
         gatherer.pieces = [positions]
     return repeats
 
 
-def _merged(columns: list[Codes], repeats: Floats | None) -> tuple[list[Codes], Floats]:
+def merged_rows(columns: list[Codes], repeats: Floats | None) -> tuple[list[Codes], Floats]:
     """The first of equal rows, and their counts. `repeats` has the counts of the leading rows, merged before."""
     rows, counts = np.array(columns), np.ones(len(columns[0]))
     if repeats is not None:

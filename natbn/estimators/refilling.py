@@ -46,8 +46,8 @@ def _in_pandas(column: Any, rows: NDArray[np.intp], cells: NDArray[Any]) -> Any:
     import pandas as pd
 
     column, kind = column.copy(), column.dtype
-    if isinstance(kind, pd.CategoricalDtype):
-        column = column.cat.add_categories(pd.unique(cells[~pd.Index(cells).isin(kind.categories)]))
+    if isinstance(kind, pd.CategoricalDtype) and (new := [cell for cell in set(cells) if cell not in kind.categories]):
+        column = column.cat.add_categories(sorted(new, key=str))
     cells = _whole(cells) if kind.kind in "iu" else cells
     column.iloc[rows] = pd.Series(cells).astype(column.dtype).array
     return column

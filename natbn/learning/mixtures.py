@@ -12,6 +12,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from natbn.data.columns import merged_rows
 from natbn.data.dataset import Dataset
 from natbn.data.records import is_complete, never_observed, weights_of
 from natbn.inference.compiled import Compiled
@@ -65,13 +66,14 @@ def fitted_together(members: Sequence[Model], dataset: Dataset, seed: int, worke
     shares = [units.weighed(first), units.weighed(units.repeats - first)]
     if not all(own.any() for own in shares):
         return list(members)
-    halves = [records.take(own > 0).codes for own in shares]
+    merged = [merged_rows(list(records.take(own > 0).codes.T), own[own > 0]) for own in shares]
+    halves = [np.array(columns, records.codes.dtype).T for columns, _ in merged]
     fits = workers.map(lambda member: _Member(member, halves), members)
 
     def turn(half: int) -> None:
         logs = np.array(workers.map(lambda fit: fit.likelihoods(half), fits))
         weights = np.exp(logs - logs.max(axis=0))
-        weights *= shares[half][shares[half] > 0] / weights.sum(axis=0)
+        weights *= merged[half][1] / weights.sum(axis=0)
         workers.map(lambda at: fits[at].count(half, weights[at]), range(len(fits)))
 
     for at in range(_TURNS):

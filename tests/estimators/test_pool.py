@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
 
 import natbn
@@ -17,10 +18,11 @@ def smooth(seed, rows):
     return X, rng.random(rows) < chances, chances
 
 
-def test_the_pool_is_nearer_the_truth_than_one_network():
+def test_the_pool_is_as_near_the_truth_as_boosting():
     (X, y, _), (new, truth, chances) = smooth(0, 600), smooth(1, 5000)
-    pooled, single = (log_loss(truth, NatClassifier(n_networks=n).fit(X, y).predict_proba(new)) for n in (32, 1))
-    assert pooled < min(single - 0.02, log_loss(truth, chances) + 0.05)
+    models = NatClassifier(), HistGradientBoostingClassifier(max_depth=3, learning_rate=0.05)
+    pooled, boosted = (log_loss(truth, model.fit(X, y).predict_proba(new)) for model in models)
+    assert pooled < min(boosted + 0.005, log_loss(truth, chances) + 0.05)
 
 
 def test_one_network_makes_its_own_predictions():

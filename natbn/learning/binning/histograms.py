@@ -29,6 +29,8 @@ _TRIMMED = 2
 """An end lies between the extreme value and the one so many places further in."""
 _EDGE_COST = 1.5
 """In nats, beside half the logarithm of the count: an edge is one of about so few round ones nearby."""
+_NARROWEST = 1e-13
+"""Of its bin, the least width that a cell counts as having. A spike without a grid has next to none."""
 _MOST_DIGITS = 12
 _LEAST_MULTIPLES = 8
 """Distinct values that must all be multiples of a coarser step, such as 0.25 or 500, for that to be believed."""
@@ -65,12 +67,12 @@ def histogram_of(values: Floats, weights: Floats, records: Floats, cuts: Sequenc
     edges = np.unique(np.concatenate([[low, high], borders, inner, spikes, _next(spikes, step)]).clip(low, high))
     below = np.concatenate([[0], np.bincount(places, weights).cumsum()])[distinct.searchsorted(edges)]
     below[[0, -1]] = 0, weights.sum()
-    # Widths are taken from 0 and kept apart, since a spike without a grid is too narrow for the kernel's logarithms.
-    spaced = np.concatenate([[0], (np.diff(edges) / (high - low)).clip(1e-12).cumsum()])
     kept = [0]
     for first, last in pairwise([0, *edges.searchsorted(borders), len(edges) - 1]):
         own, price = slice(first, last + 1), log1p(below[last] - below[first]) / 2 + _EDGE_COST
-        kept += (first + penalised_bins(spaced[own], below[own], price)[1][1:]).tolist()
+        widths = np.diff(edges[own]) / (edges[last] - edges[first])
+        spaced = np.concatenate([[0], widths.clip(_NARROWEST).cumsum()])
+        kept += (first + penalised_bins(spaced, below[own], price)[1][1:]).tolist()
     counts = [float(f"{count:.6g}") for count in np.diff(below[kept]).clip(0)]
     return ValueHistogram(tuple(edges[kept].tolist()), tuple(counts), step)
 

@@ -11,6 +11,8 @@ _USUAL, _USUAL_PRECISION = 0.5, 2.0
 """The Gaussian prior of the mean weight of each kind of term."""
 _PRECISION = 10.0
 """That of each weight about its mean. With one weight for all, the log loss is 5% higher, and on some tables 15%."""
+_CHANCE_GAIN = 2.0
+"""About the nats that noise gains. Weights shrink by its share of the gain, as in James and Stein's estimator."""
 
 
 def stacked_weights(terms: Floats, priors: Floats, classes: Codes, weights: Floats) -> Floats:
@@ -37,4 +39,5 @@ def stacked_weights(terms: Floats, priors: Floats, classes: Codes, weights: Floa
 
     bounds, options = [(0, None)] * len(scales), {"ftol": 1e-5, "maxiter": 100}
     found = minimize(loss, _USUAL / 2 / scales, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    return (found.x * scales).reshape(shape)
+    gain = (np.logaddexp.reduce(priors) - priors[classes]) @ weights - found.fun
+    return (found.x * scales).reshape(shape) * (1 - _CHANCE_GAIN / max(gain, _CHANCE_GAIN))

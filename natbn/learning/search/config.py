@@ -5,7 +5,7 @@ Figures are from the recovery tasks, unless they name a table. `python -m bench 
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -121,10 +121,6 @@ class SearchConfig:
     """Perturbations for each variable that may fail in a row."""
     least_work: float = 4e7
     """Up to this much, a search goes on perturbing anyway. That mends a lone NAT's misdirected arcs."""
-    quick_effort: float = 0.1
-    """By which the "quick" search scales `effort`."""
-    quick_nat_passes: float = 80.0
-    """With which its stages for NATs start."""
     least_share: float = 6e7
     """Of the work, that one move may take, however many share the budget."""
     overhead_rows: int = 2_000
@@ -139,3 +135,21 @@ class SearchConfig:
     """Of the table, below which a round is over before a second thread has started."""
     threaded_climb_cells: float = 1e6
     """The same for hill climbing among tables, whose threads take the GIL after each sweep."""
+
+    # The "quick" search.
+    quick_effort: float = 0.1
+    """By which it scales `effort`."""
+    quick_nat_passes: float = 60.0
+    """In place of `nat_passes`."""
+    quick_voters: int = 5
+    """In place of `most_voters`."""
+    quick_tree_work: float = 3e5
+    """In place of `tree_work`. With those three, an ensemble of nltcs takes half the time."""
+    leading_passes: float = 800.0
+    """With which it goes on where most families are NATs. That takes a quarter off an ensemble's KL."""
+
+    def for_quick(self) -> SearchConfig:
+        """With the constants of the "quick" search in place of the usual ones."""
+        return replace(
+            self, most_voters=self.quick_voters, nat_passes=self.quick_nat_passes, tree_work=self.quick_tree_work
+        )

@@ -11,6 +11,7 @@ from natbn.learning.search.stages import (
     climb_arcs,
     climb_in_random_order,
     climb_tables,
+    follow_nats,
     free_states,
     grow_nats,
     join_parities,
@@ -47,7 +48,8 @@ def quick_search(scorer: Scorer, budget: Budget) -> list[Phase]:
     budget.effort *= config.quick_effort
     return [
         Phase(config.table_passes, [climb_in_random_order, climb_tables, join_parities, reorder], with_nats=False),
-        Phase(config.quick_nat_passes, [grow_nats, question_states, reorder, refine_families]),
+        Phase(config.nat_passes, [grow_nats, question_states, reorder, refine_families]),
+        Phase(config.leading_passes, [follow_nats]),
     ]
 
 

@@ -51,6 +51,9 @@ class Learner:
     orders: list[list[int]] = field(default_factory=list)
     """Under `max_query_cells`, the order of elimination of each network so far."""
 
+    def __post_init__(self) -> None:
+        self.config = self.config.for_quick() if self.search == "quick" else self.config
+
     def searched(
         self, records: Dataset, previous: Model | None = None, *, fresh: bool = False, thorough: bool = True
     ) -> Model:

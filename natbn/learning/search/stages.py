@@ -129,13 +129,20 @@ def free_states(state: SearchState, scorer: Scorer, budget: Budget) -> None:
         reorder(state, scorer, budget)
 
 
+def follow_nats(state: SearchState, scorer: Scorer, budget: Budget) -> None:
+    """Go on only where NATs lead."""
+    if scorer.fits_nats and _nats_lead(state):
+        reorder(state, scorer, budget)
+        refine_families(state, scorer, budget)
+
+
 def perturb(state: SearchState, scorer: Scorer, budget: Budget) -> None:
     """Iterated local search: force a move, reorder around it, and keep the result if it is no worse.
 
     Among NATs that is dear and seldom gains, so it takes only the `effort` beyond 1. Where they are few, they rest.
     """
     config = budget.config
-    scorer.fits_nats &= 2 * sum(map(bool, state.trees)) >= sum(len(own) > 1 for own in state.parents)
+    scorer.fits_nats &= _nats_lead(state)
     share = (budget.effort - scorer.fits_nats) * config.perturbation_share
     budget.balance = max(share * budget.work, budget.effort * config.least_work * scorer.has_nats - budget.work)
     budget.work_a_nat = budget.work / (config.perturbation_gain * sum(map(len, state.parents)) + 1)
@@ -147,6 +154,11 @@ def perturb(state: SearchState, scorer: Scorer, budget: Budget) -> None:
         if state.total > best.total + scorer.tolerance:
             best, failures = state.copy(), 0
     state.restore(best)  # A tie goes to the earlier network, in which tied arcs follow the columns.
+
+
+def _nats_lead(state: SearchState) -> bool:
+    """Whether they are at least half of the families of several parents."""
+    return 2 * sum(map(bool, state.trees)) >= sum(len(own) > 1 for own in state.parents)
 
 
 def _nat_sizes(state: SearchState, scorer: Scorer) -> list[int]:
