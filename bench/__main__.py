@@ -22,6 +22,8 @@ AREAS = {
     "compression": "Compression",
     "em": "Missing cells",
     "resampling": "Resampling",
+    "ensembles": "Ensembles",
+    "imputers": "Imputation and synthetic numbers",
     "classifiers": "Classification",
     "nml": "NML",
     "data": "Reading tables",

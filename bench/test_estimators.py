@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from natbn.estimators import MdlDiscretizer, NatClassifier, NatDensity
+from natbn.estimators import MdlDiscretizer, NatClassifier, NatDensity, NatImputer
 
 METHODS = {NatClassifier: "predict_proba", NatDensity: "score_samples", MdlDiscretizer: "transform"}
 
@@ -21,3 +21,8 @@ def test_fit(benchmark, task, kind):
 @pytest.mark.parametrize("kind", METHODS)
 def test_apply(benchmark, task, kind):
     benchmark(getattr(kind().fit(*task), METHODS[kind]), task[0])
+
+
+def test_impute(benchmark, task):
+    X = np.where(np.random.default_rng(1).random(task[0].shape) < 0.1, np.nan, task[0])[:5000]
+    benchmark(NatImputer(n_networks=4).fit(X).transform, X)

@@ -25,3 +25,16 @@ def test_cross_validate(benchmark, data):
 @pytest.mark.parametrize("size", [10, 1000])
 def test_compare(benchmark, size):
     benchmark(natbn.compare, *(natbn.random_network(size, seed=seed) for seed in range(2)))
+
+
+def test_ensemble(benchmark, data):
+    benchmark(natbn.ensemble, data, 8, threads=1)
+
+
+def test_query_an_ensemble(benchmark, data):
+    mixture = natbn.ensemble(data, 8)
+    benchmark(mixture.query, {data.names[0]: data.variables[0].states[0]})
+
+
+def test_predict_by_an_ensemble(benchmark, data):
+    benchmark(natbn.ensemble(data, 8).predict_proba, data, data.names[0], threads=1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -55,7 +56,9 @@ def run(data: Path) -> Iterator[Row]:
     for stage in None, *STAGES:
         for group, tasks in groups.items():
             with patch.dict(courses.SEARCHES, order=_without(stage)):
-                runs = [(*timed_learn(train), test) for train, test in tasks]
+                runs = [
+                    (*min((timed_learn(train) for _ in range(2)), key=itemgetter(0)), test) for train, test in tasks
+                ]
             figures = np.mean([(t, net.learning["total"], net.log_likelihood(test).mean()) for t, net, test in runs], 0)
             if stage is None:
                 whole[group] = figures

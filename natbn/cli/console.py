@@ -6,10 +6,11 @@ import os
 import re
 import sys
 from collections.abc import Callable, Mapping
+from math import inf
 from pathlib import Path
 from types import SimpleNamespace
 
-from natbn.data.columns import RawTable
+from natbn.data.columns import Column, RawTable
 from natbn.data.files.writing import separator_of, write_table, write_text
 from natbn.drawing.words import printable
 from natbn.errors import NatbnError
@@ -97,10 +98,7 @@ def check_table_output(output: Path | None, as_json: bool, *inputs: Path) -> Non
 def emit_table(table: RawTable, output: Path | None, as_json: bool) -> None:
     """A table to a file, or as CSV to stdout. As JSON it is a list for each column."""
     if wants_json(as_json, output):
-        lists = {
-            column.name: list(map([*column.cell_list(), None].__getitem__, column.positions.tolist()))
-            for column in table.columns
-        }
+        lists = {column.name: _json_cells(column) for column in table.columns}
         emit(lists, output)
     elif output is not None:
         write_table(output, table)
@@ -108,6 +106,12 @@ def emit_table(table: RawTable, output: Path | None, as_json: bool) -> None:
         write_text(
             SimpleNamespace(write=_to_terminal) if sys.stdout.isatty() else sys.stdout.buffer, table.columns, ","
         )
+
+
+def _json_cells(column: Column) -> list[object]:
+    """JSON has no infinities, so they go as text."""
+    cells = [str(cell) if cell in (inf, -inf) else None if cell != cell else cell for cell in column.cell_list()]
+    return list(map([*cells, None].__getitem__, column.positions.tolist()))
 
 
 def _to_terminal(rows: bytes) -> None:

@@ -40,8 +40,16 @@ class Verbatim(str):
     __slots__ = ()
 
 
+class Unread(str):
+    """A cell of a text file that is passed on as it stood."""
+
+    __slots__ = ()
+
+
 def escaped(text: str) -> str:
     """Text for a CSV cell: behind an apostrophe if a spreadsheet would run it, or reading would change it."""
+    if type(text) is Unread:
+        return f"'{text}" if _is_formula(text.strip()) else text
     return f"'{text}" if _needs_escape(text) else text
 
 
@@ -49,7 +57,11 @@ def _needs_escape(text: str) -> bool:
     bare = text.lstrip("'")
     if bare in MISSING or bare != _tidied(bare):
         return True
-    return bool(_FORMULA.match(bare)) and isinstance(label_key(bare), str)
+    return _is_formula(bare)
+
+
+def _is_formula(text: str) -> bool:
+    return bool(_FORMULA.match(text)) and isinstance(label_key(text), str)
 
 
 def cleaned(text: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from natbn.data.cells import MISSING, as_label, folded
+from natbn.data.cells import MISSING, Unread, as_label, folded
 from natbn.data.columns import Column, RawTable, place_names
 from natbn.data.encoding import Encoder
 from natbn.data.files.reading import TextFormat, read_file
@@ -87,10 +87,8 @@ def with_columns(raw: RawTable, new: Sequence[Column]) -> RawTable:
     def kept(column: Column) -> Column:
         if id(column) in replaced:
             return replace(replaced[id(column)], name=column.name)
-        labels = [as_label(cell, raw.from_text) for cell in column.cell_list()]
-        gaps = np.array([*(label is None or (raw.from_text and label in MISSING) for label in labels), True])
-        cells = column.cells if not raw.from_text else ["" if label is None else label for label in labels]
-        return Column(column.name, cells, np.where(gaps[column.positions], -1, column.positions))
+        cells = [Unread(cell) if raw.from_text and isinstance(cell, str) else cell for cell in column.cell_list()]
+        return replace(column, cells=cells)
 
     return RawTable([*map(kept, raw.columns), *(column for column in new if column.name not in found)])
 

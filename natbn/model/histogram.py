@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from natbn.errors import NatbnError
 from natbn_core.arrays import Codes, Floats
 
-LARGEST = 1e290
+LARGEST, _FINEST = 1e290, 1e-30
 _PSEUDOCOUNT = 0.5
 _TAIL_POWER, _TAIL_SHARE = 5, 0.25
 """Beyond the edges the density is Lomax's, of this shape, and scaled to this share of their span."""
@@ -44,6 +44,7 @@ class ValueHistogram:
             found = cls(edges, counts, float(plain["precision"]))
             valid = len(plain) == 3 and len(edges) == len(counts) + 1 > 1 and all(a < b for a, b in pairwise(edges))
             valid &= all(0 <= value <= 2 * LARGEST for value in (*map(abs, edges), *counts, found.precision))
+            valid &= not 0 < found.precision < _FINEST
         except (TypeError, ValueError, LookupError, OverflowError):
             valid = False
         if not valid or not isfinite(sum(counts)):
@@ -97,7 +98,7 @@ class ValueHistogram:
         widths = np.array([scale / _TAIL_POWER, *np.diff(edges).clip(_NARROWEST * span), scale / _TAIL_POWER])
         logs = np.log(masses / np.bincount(bins, masses)[bins]) - np.log(widths)
         values = values.clip(-LARGEST, LARGEST)
-        beyond = np.maximum(edges[0] - values, values - edges[-1]).clip(0)
+        beyond = np.maximum(edges[0] - values, values - edges[-1]).clip(0, scale / _NARROWEST)
         decay = (_TAIL_POWER + 1) * (np.log(scale + beyond) - np.log(scale))
         return np.where(np.isnan(values), 0, logs[edges.searchsorted(values, side="right")] - decay)
 

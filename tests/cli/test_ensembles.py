@@ -98,10 +98,17 @@ def test_impute_fills_the_gaps_and_keeps_the_rest(run, gappy, model):
     assert filled.note[1:].tolist() == ("'" + whole.note[1:]).tolist()
     assert filled.Dose[gappy.Dose.notna()].equals(gappy.Dose.dropna())
     assert (filled.Dose - whole.Dose).abs().max() < 4
-    assert json.loads(run(f"impute {model} gappy.csv --json").out)["note"][:2] == [None, whole.note[1]]
+    assert json.loads(run(f"impute {model} gappy.csv --json").out)["note"][:2] == ["", whole.note[1]]
     run(f"impute {model} gappy.csv -o filled.parquet")
     assert pd.read_parquet("filled.parquet").Dose.equals(filled.Dose)
     assert "is this command's input" in run(f"impute {model} gappy.csv -o gappy.csv", status=1).err
+
+
+def test_impute_passes_other_columns_on_as_they_stood(run):
+    notes = ["NA", "", "-3.10", "n0 ", *(f"w{at}" for at in range(26))]
+    Path("odd.csv").write_text("note,x\n" + "".join(f"{note},{at / 7 or 'inf'}\n" for at, note in enumerate(notes)))
+    assert [line.split(",")[0] for line in run("impute odd.csv").out.splitlines()[1:]] == notes
+    assert json.loads(run("impute odd.csv --json").out)["x"][:2] == ["inf", 1 / 7]
 
 
 def test_sample_gives_numbers(run, gappy):

@@ -1,3 +1,6 @@
+from datetime import date, time, timedelta
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -79,3 +82,46 @@ def test_it_goes_before_an_estimator_that_takes_no_gaps(frames):
     pipeline = make_pipeline(NatImputer(n_networks=2), LogisticRegression())
     X = gappy[["size", "small"]].to_numpy()
     assert pipeline.fit(X, whole.name).score(X, whole.name) > 0.95
+
+
+DAYS = [date(2020, 1, 2), date(2021, 3, 4)]
+PAIRS = {
+    "interval": pd.cut([1.5, 7], [0, 5, 10]),
+    "period": pd.period_range("2020-01", periods=2, freq="M"),
+    "stamp": pd.to_datetime(DAYS),
+    "padded": [" a", "b "],
+    "decimal": [Decimal(2), Decimal(7)],
+    "date": DAYS,
+    "sparse": pd.arrays.SparseArray([1.0, 2.0]),
+    "polars date": pl.Series(DAYS),
+    "polars span": pl.Series([timedelta(1), timedelta(2)]),
+    "polars enum": pl.Series(["x", "y"], dtype=pl.Enum(["y", "z", "x"])),
+    "arrow view": pa.array(["x", "y"], pa.string_view()),
+    "arrow time": pa.array([time(1), time(2)]),
+    "arrow levels": pa.DictionaryArray.from_arrays(pa.array([2, 0], pa.int8()), ["lo", "mid", "hi"], ordered=True),
+}
+
+
+@pytest.mark.parametrize("kind", PAIRS)
+def test_a_gap_gets_one_of_the_columns_own_cells(kind):
+    pair, rows, imputer = PAIRS[kind], [0, 1] * 30, NatImputer(n_networks=1, prior=1e-6)
+    if isinstance(pair, pa.Array):
+        whole = pa.concat_arrays([pair] * 30)
+        gappy = pa.concat_arrays([pair.slice(0, 1), pa.nulls(1, pair.type), whole[2:]])
+        assert imputer.fit_transform(pa.record_batch({"c": gappy, "a": rows}))["c"].equals(whole)
+    elif isinstance(pair, pl.Series):
+        whole = pl.DataFrame({"c": pair.gather(rows), "a": rows})
+        gappy = whole.with_columns(pl.when(pl.int_range(60) != 1).then("c"))
+        assert imputer.fit_transform(gappy).equals(whole)
+    else:
+        whole = pd.DataFrame({"c": pd.Series(pair).iloc[rows].reset_index(drop=True), "a": rows})
+        pd.testing.assert_frame_equal(imputer.fit_transform(whole.assign(c=whole.c.drop(1))), whole)
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table, lambda own: np.array([*own.values()], float).T])
+@pytest.mark.parametrize("gap", [None, np.nan])
+@pytest.mark.filterwarnings("ignore:X does not have valid")
+def test_one_row_whose_label_is_missing(make, gap):
+    imputer = NatImputer(n_networks=1).fit(pd.DataFrame({"c": ["u", "v"] * 30, "a": [0, 1] * 30}))
+    filled = imputer.transform(make({"c": [gap], "a": [1]}))
+    assert (filled[0, 0] if isinstance(filled, np.ndarray) else np.asarray(filled["c"])[0]) == "v"

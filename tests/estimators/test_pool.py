@@ -35,11 +35,11 @@ def test_one_network_makes_its_own_predictions():
 @pytest.mark.parametrize(("rows", "states"), [(100, 0), (1000, 0), (100, 3), (1000, 50)])
 def test_noise_gets_about_the_classes_shares(rows, states):
     rng, losses = np.random.default_rng(0), []
-    for _ in range(3):
+    for _ in range(1000 // rows):
         X = rng.integers(states, size=(rows + 2000, 20)).astype(str) if states else rng.normal(size=(rows + 2000, 20))
         y = rng.integers(2, size=len(X))
         losses.append(log_loss(y[rows:], NatClassifier().fit(X[:rows], y[:rows]).predict_proba(X[rows:])))
-    assert np.mean(losses) < np.log(2) + 0.03
+    assert np.mean(losses) < np.log(2) + 0.025
 
 
 def test_features_that_matter_only_together_are_found():
@@ -94,3 +94,10 @@ def test_limits_still_give_posteriors(options):
 def test_a_bad_number_of_networks_is_refused(n):
     with pytest.raises(natbn.NatbnError, match=r"n_networks|limit"):
         NatClassifier(n_networks=n).fit([[0], [1]], [0, 1])
+
+
+def test_the_cuts_do_not_spell_out_a_column():
+    X, y, _ = smooth(0, 150)
+    cuts, values = np.array(NatClassifier().fit(X, y)._pool.variables[0].cuts), np.sort(X[:, 0])
+    assert len(cuts) < 50
+    assert not np.isclose(cuts[:, None], [*values, *(values[1:] + values[:-1]) / 2], 0, 1e-9).any()

@@ -1,7 +1,7 @@
 """The small histogram that a binned variable keeps of its column.
 
 Within each bin, it has the shortest two-part code among those with round edges. It singles out no record: the only
-values that it names are those that several records share, and its ends lie just inside the column's extremes.
+values that it names are those that several rows share, and its ends lie just inside the column's extremes.
 """
 
 from __future__ import annotations
@@ -24,9 +24,9 @@ from natbn_core.nml.partition import penalised_bins
 _MOST_ROWS = 50_000
 _MOST_CELLS, _MOST_SPIKES = 48, 32
 _CROWD = 5
-"""The records that must share a value for it to be named."""
+"""The rows that must share a value for it to be named."""
 _TRIMMED = 2
-"""An end lies between the extreme value and the one so many places further in."""
+"""The most extreme values at each end that lie beyond it, so that no lone outlier shows or stretches a piece."""
 _EDGE_COST = 1.5
 """In nats, beside half the logarithm of the count: an edge is one of about so few round ones nearby."""
 _NARROWEST = 1e-13
@@ -42,30 +42,30 @@ def with_histograms(dataset: Dataset, seed: int) -> Dataset:
         return dataset
     weights, variables = weights_of(dataset), list(dataset.variables)
     rows, shares = sampled_rows(weights, _MOST_ROWS, seed, list(dataset.numbers.values()))
-    records = weights[rows] if dataset.weight_kind == "frequency" else np.ones(len(rows))
     for at, variable in enumerate(variables):
         if variable.name in dataset.numbers and variable.cuts is not None:
             values = dataset.numbers[variable.name][rows]
             if (seen := np.abs(values) < LARGEST).any():
-                found = histogram_of(values[seen], shares[seen], records[seen], variable.cuts)
+                found = histogram_of(values[seen], shares[seen], variable.cuts)
                 variables[at] = variable.with_histogram(found)
     return dataset._with(variables=tuple(variables))
 
 
-def histogram_of(values: Floats, weights: Floats, records: Floats, cuts: Sequence[float]) -> ValueHistogram | None:
-    """Of finite values, each with a weight in the fit, and a number of `records` that it stands for."""
+def histogram_of(values: Floats, weights: Floats, cuts: Sequence[float]) -> ValueHistogram | None:
+    """Of finite values, with weights. A row of any weight may be one person, so only rows make a crowd."""
     if max(map(abs, cuts), default=0) >= LARGEST:
         return None
     distinct, places = np.unique(values, return_inverse=True)
-    crowds, step = np.bincount(places, records).astype(float), _precision(distinct, cuts)
+    crowds, step = np.bincount(places).astype(float), _precision(distinct, cuts)
+    masses = np.bincount(places, weights).astype(float)
     borders = _ceiling(np.array(cuts, float), step)
     crowded = np.argsort(-crowds, kind="stable")[:_MOST_SPIKES]
     spikes = distinct[crowded[crowds[crowded] >= _CROWD]]
     low, high = _ends(distinct, crowds, borders, step)
-    cells = int(min(_MOST_CELLS, crowds.sum() // (2 * _CROWD)))
-    inner = _ceiling(np.array(round_cuts(distinct, crowds, cells, tails=True) if cells > 1 else [], float), step)
+    cells = int(min(_MOST_CELLS, masses.sum() // (2 * _CROWD), len(values) // 2))
+    inner = _ceiling(np.array(round_cuts(distinct, masses, cells, tails=True) if cells > 1 else [], float), step)
     edges = np.unique(np.concatenate([[low, high], borders, inner, spikes, _next(spikes, step)]).clip(low, high))
-    below = np.concatenate([[0], np.bincount(places, weights).cumsum()])[distinct.searchsorted(edges)]
+    below = np.concatenate([[0], masses.cumsum()])[distinct.searchsorted(edges)]
     below[[0, -1]] = 0, weights.sum()
     kept = [0]
     for first, last in pairwise([0, *edges.searchsorted(borders), len(edges) - 1]):
@@ -106,11 +106,14 @@ def _ends(distinct: Floats, crowds: Floats, borders: Floats, step: float) -> tup
     if len(distinct) == 1:
         low = top = low if crowds[0] >= _CROWD else float(f"{low:.1g}")
     else:
-        trimmed = min(_TRIMMED, max(1, (len(distinct) - 1) // 2))
+        trimmed = min(_TRIMMED, max(1, (len(distinct) - 1) // 4))
         if crowds[0] < _CROWD and low < first:
-            low = _between(low, min(distinct[trimmed], first))
+            at = min(trimmed - (crowds[1] >= _CROWD and trimmed > 1), distinct.searchsorted(first), len(distinct) - 1)
+            low = _between(distinct[at - 1], min(distinct[at], first))
         if crowds[-1] < _CROWD and top > last:
-            top = _between(max(distinct[-1 - trimmed], last), top)
+            above = len(distinct) - distinct.searchsorted(last, "right")
+            at = min(trimmed - (crowds[-2] >= _CROWD and trimmed > 1), above, len(distinct) - 1)
+            top = _between(max(distinct[-1 - at], last), distinct[-at])
     low, top = on_grid(np.array([low, top]), step)
     low = min(low, on_grid(np.array(first - step), step) if step else np.nextafter(first, -np.inf))
     return float(low), float(_next(np.array(max(top, last, low)), step))

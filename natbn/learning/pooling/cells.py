@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from natbn.data.bins import bins_of
 from natbn.data.dataset import Dataset
+from natbn.data.records import weights_of
 from natbn.learning.binning.grid import MAX_BINS
 from natbn.model.variable import Variable
 from natbn_core.arrays import Codes, Floats, Ints
 from natbn_core.prior.hierarchy import table_evidence
 
-_MOST_CELLS = 255
+_MOST_CELLS, _LEAST_CELLS, _RECORDS_A_CELL = 255, 20, 3
 _SPIKE_SHARE, _LEAST_SPIKE = 0.1, 50
 """The most that one value counts for in placing cuts: a share, or records. It takes 10% off adult's log loss."""
 _FEWEST_BINS, _MOST_BINS, _USUAL_RECORDS, _GROWTH = 2.0, 12.0, 500, 0.2
@@ -25,7 +26,7 @@ _GAP_EVIDENCE = 3.0
 
 def in_cells(dataset: Dataset, target: str, learned: Sequence[Variable]) -> tuple[list[Variable], Codes]:
     """The features, with each numeric one in up to 255 cells. One that was `learned` to hold codes keeps those."""
-    variables, columns = [], []
+    variables, columns, weights = [], [], weights_of(dataset)
     for variable, known, codes in zip(dataset.variables, learned, dataset.codes.T, strict=True):
         if variable.name == target:
             continue
@@ -34,19 +35,21 @@ def in_cells(dataset: Dataset, target: str, learned: Sequence[Variable]) -> tupl
         elif variable.is_numeric and (variable.cuts is not None or len(variable) > 2):
             values = dataset.numbers.get(variable.name)
             values = np.append(variable.values(), np.nan)[codes] if values is None else values
-            cuts = _fine_cuts(values if dataset.weights is None else values[dataset.weights > 0])
+            cuts = _fine_cuts(values[weights > 0], weights.sum())
             variable, codes = Variable(variable.name, range(len(cuts) + 1), cuts), bins_of(values, cuts)
         variables.append(variable)
         columns.append(codes)
     return variables, np.array(columns, np.int16).reshape(-1, len(dataset)).T
 
 
-def _fine_cuts(values: Floats) -> list[float]:
+def _fine_cuts(values: Floats, records: float) -> list[float]:
+    """Round numbers, a few records apart, so that they do not spell out the column."""
     distinct = np.unique(values[~np.isnan(values)].clip(-1e300, 1e300))
-    cuts = np.maximum(distinct[:-1] / 2 + distinct[1:] / 2, np.nextafter(distinct[:-1], np.inf))
-    if len(cuts) >= _MOST_CELLS:
-        cuts = cuts[np.linspace(0, len(cuts) - 1, _MOST_CELLS + 1)[1:-1].astype(np.intp)]
-    return cuts.tolist()
+    cells = int(min(_MOST_CELLS, max(_LEAST_CELLS, records / _RECORDS_A_CELL), len(distinct)))
+    after = np.arange(1, cells) * len(distinct) // max(cells, 1)
+    lows, highs = distinct[after - 1], distinct[after]
+    units = 10 ** np.floor(np.log10(((highs - lows) / 2).clip(1e-300)))
+    return (np.rint((lows / 2 + highs / 2) / units) * units).clip(np.nextafter(lows, np.inf), highs).tolist()
 
 
 def first_places(variables: Sequence[Variable]) -> NDArray[np.intp]:

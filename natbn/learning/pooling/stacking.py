@@ -11,7 +11,7 @@ _USUAL, _USUAL_PRECISION = 0.5, 2.0
 """The Gaussian prior of the mean weight of each kind of term."""
 _PRECISION = 10.0
 """That of each weight about its mean. With one weight for all, the log loss is 5% higher, and on some tables 15%."""
-_CHANCE_GAIN = 2.0
+_CHANCE_GAIN = 3.0
 """About the nats that noise gains. Weights shrink by its share of the gain, as in James and Stein's estimator."""
 
 

@@ -141,7 +141,7 @@ class SearchConfig:
     """By which it scales `effort`."""
     quick_nat_passes: float = 60.0
     """In place of `nat_passes`."""
-    quick_voters: int = 5
+    quick_voters: int = 3
     """In place of `most_voters`."""
     quick_tree_work: float = 3e5
     """In place of `tree_work`. With those three, an ensemble of nltcs takes half the time."""

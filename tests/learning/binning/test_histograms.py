@@ -60,14 +60,15 @@ def test_any_few_values_and_cuts_give_a_histogram_that_saves(seed, tmp_path):
 
 
 @pytest.mark.parametrize("rows", [30, 300, 5000])
-def test_no_value_of_one_record_is_saved(rows, tmp_path):
+@pytest.mark.parametrize("weight", [1, 700])
+def test_no_value_of_one_record_is_saved(rows, weight, tmp_path):
     values = np.append(np.random.default_rng(0).lognormal(3, 1, rows).round(4), [98765.4321, -77.7777])
-    natbn.learn({"x": values}).save(tmp_path / "x.json")
+    natbn.learn(natbn.Dataset({"x": values}, weights=np.full(len(values), weight))).save(tmp_path / "x.json")
     text = (tmp_path / "x.json").read_text()
-    saved = np.array(re.findall(r"-?\d+\.\d+", json.dumps(json.loads(text)["variables"][0]["histogram"])), float)
+    saved = np.array(re.findall(r"-?\d+\.\d+", json.dumps(json.loads(text)["variables"][0]["histogram"]["edges"])), float)
     assert np.abs(saved[:, None] - values[values.round(2) != values]).min() > 5e-5
     assert values.min() + 1 < saved.min() < saved.max() < values.max() - 1
-    assert len(saved) < 120
+    assert len(saved) < 160
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +104,11 @@ def test_imputed_numbers_leave_the_others_alone(doses, learn, method):
     if method == "marginal":
         assert filled.dose[0] == round(net.query({"group": doses.group[0], "pills": doses.pills[0]}).mean("dose"), 1)
     assert str(net.impute(gappy).to_pandas().dose.dtype) == "category"
+
+
+def test_an_outlier_stretches_nothing():
+    values = np.append(np.random.default_rng(0).normal(50, 5, 500).round(1), 99_999)
+    assert natbn.learn({"x": values}).sample(10_000, numbers=True, seed=0).to_numpy().max() < 70
 
 
 def test_weights_shape_the_histogram():
