@@ -67,12 +67,14 @@ def _scratch(name: str) -> Iterator[Path]:
         yield Path(folder, name)
 
 
-def pybnesian(dataset: natbn.Dataset, fit: natbn.Network | None = None) -> Learned | None:
+def pybnesian(
+    dataset: natbn.Dataset, fit: natbn.Network | None = None, patience: float | None = None
+) -> Learned | None:
     """Hill climbing with BDeu(1) or, given a network, fitting its tables."""
     arcs = "null" if fit is None else str([[fit.variables.index(name) for name in arc] for arc in fit.arcs])
     with _scratch("codes.npy") as path:
         np.save(path, dataset.codes)
-        return _named(run_pybnesian(_PYBNESIAN, path, arcs), dataset)
+        return _named(run_pybnesian(_PYBNESIAN, path, arcs, patience=patience), dataset)
 
 
 def bnlearn(dataset: natbn.Dataset, search: str, score: str) -> Learned | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from subprocess import TimeoutExpired
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from bench.harness import Row, best_time, public_network
 from bench.rivals import bnlearn, fresh, pybnesian, tables_on
 
 _NML = {"score": "fnml"}, {"score": "qnml"}
+_PATIENCE = 120
 CLIMBS = [
     *[("alarm", rows) for rows in (5_000, 100_000, 1_000_000)],
     *[("hepar2", 20_000), ("andes", 5_000), ("pigs", 5_000)],
@@ -59,7 +61,11 @@ def run(data: Path) -> Iterator[Row]:
         per_arc = one / len(calls[0]().arcs)
         fnml, qnml = (seconds / len(call().arcs) / per_arc for seconds, call in zip(others, calls[2:], strict=True))
         note = f"two threads {one / two:.2f}× one; an arc takes {fnml:.2f}× as long with fNML, {qnml:.2f}× with qNML"
-        yield Row.beside("Hill climbing, BDeu", workload, one, "PyBNesian", pybnesian(records), note)
+        try:
+            peer = pybnesian(records, patience=_PATIENCE)
+        except TimeoutExpired:
+            peer, note = None, f"PyBNesian was stopped after {_PATIENCE} s; {note}"
+        yield Row.beside("Hill climbing, BDeu", workload, one, "PyBNesian", peer, note)
         if len(records) == 1_000_000:
             seconds = best_time(lambda source=source, records=records: natbn.fit(source, fresh(records), threads=1))
             yield Row.beside("Fit tables", workload, seconds, "PyBNesian", pybnesian(records, source))

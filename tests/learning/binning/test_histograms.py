@@ -65,7 +65,9 @@ def test_no_value_of_one_record_is_saved(rows, weight, tmp_path):
     values = np.append(np.random.default_rng(0).lognormal(3, 1, rows).round(4), [98765.4321, -77.7777])
     natbn.learn(natbn.Dataset({"x": values}, weights=np.full(len(values), weight))).save(tmp_path / "x.json")
     text = (tmp_path / "x.json").read_text()
-    saved = np.array(re.findall(r"-?\d+\.\d+", json.dumps(json.loads(text)["variables"][0]["histogram"]["edges"])), float)
+    saved = np.array(
+        re.findall(r"-?\d+\.\d+", json.dumps(json.loads(text)["variables"][0]["histogram"]["edges"])), float
+    )
     assert np.abs(saved[:, None] - values[values.round(2) != values]).min() > 5e-5
     assert values.min() + 1 < saved.min() < saved.max() < values.max() - 1
     assert len(saved) < 160
