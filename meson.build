@@ -17,8 +17,8 @@ add_project_arguments('-fno-math-errno', '-fno-trapping-math', language: 'c')
 # Meson excludes by exact path, so each subpackage's cache is named.
 packages = [
   'cli', 'data', 'data/files', 'drawing', 'estimators', 'evaluation', 'families', 'formats', 'inference',
-  'inference/approximate', 'inference/exact', 'learning', 'learning/binning', 'learning/missing', 'learning/pooling',
-  'learning/search', 'model', 'nml', 'scores',
+  'inference/analysis', 'inference/approximate', 'inference/exact', 'learning', 'learning/binning', 'learning/missing',
+  'learning/pooling', 'learning/search', 'model', 'nml', 'scores',
 ]
 caches = ['__pycache__']
 foreach package : packages

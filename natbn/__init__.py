@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from natbn.learning.parameters import fit
     from natbn.learning.scoring import score
     from natbn.learning.structure import learn
+    from natbn.learning.updating import update
     from natbn.network import Network, from_pgmpy, from_pyagrum
 
 __version__ = "0.1.0"
@@ -60,6 +61,7 @@ __all__ = [
     "random_network",
     "read_table",
     "score",
+    "update",
 ]
 
 # These load on first use, which keeps `import natbn` close to the cost of NumPy alone.
@@ -78,6 +80,7 @@ _HOMES = {
     "learn": "learning.structure",
     "random_network": "evaluation.sources",
     "score": "learning.scoring",
+    "update": "learning.updating",
 }
 
 if not TYPE_CHECKING:

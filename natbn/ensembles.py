@@ -12,6 +12,10 @@ from natbn.data.dataset import Data, Dataset, as_dataset
 from natbn.errors import NatbnError, check_choice
 from natbn.files import PathLike
 from natbn.inference import imputation, mixtures
+from natbn.inference.analysis.diagnosing import Diagnosing
+from natbn.inference.analysis.explanations import Explanations, by_queries, checked_count, with_posteriors
+from natbn.inference.analysis.rankings import Ask
+from natbn.inference.compiled import Compiled
 from natbn.inference.exact.plans import MEMORY_LIMIT, Planner
 from natbn.inference.limits import LOG_TOLERANCE, TOLERANCE, Limits
 from natbn.inference.mixed_rows import MixedRows
@@ -26,7 +30,7 @@ from natbn.network import Network
 from natbn_core.arrays import Floats
 
 
-class Ensemble:
+class Ensemble(Diagnosing):
     """An even mixture of networks that share their variables, states and bins.
 
     Its methods are those of a `Network`, and weigh each member by its likelihood of the evidence. It is immutable,
@@ -98,6 +102,13 @@ class Ensemble:
     def _planners(self) -> list[Planner]:
         return [member._planner for member in self._members]
 
+    @property
+    def _compiled(self) -> Compiled:
+        return self._members[0]._compiled
+
+    def _ask(self, limits: Limits) -> Ask:
+        return lambda question: mixtures.marginals(self._planners, question, "auto", None, limits)
+
     def _rows(self, dataset: Dataset, limits: Limits) -> MixedRows:
         return MixedRows([member._compiled for member in self._members], dataset.codes, limits)
 
@@ -134,6 +145,25 @@ class Ensemble:
         """As `Network.joint`."""
         question = read_question(self._first, evidence, variables, do=do)
         return mixtures.joint(self._planners, question, Limits.checked(tolerance, memory_limit, seed, threads))
+
+    def explanations(
+        self,
+        evidence: Evidence | None = None,
+        k: int = 5,
+        *,
+        variables: Iterable[str] | None = None,
+        tolerance: float = LOG_TOLERANCE,
+        seed: int | None = 0,
+        threads: int | None = None,
+        memory_limit: float = MEMORY_LIMIT,
+    ) -> Explanations:
+        """As `Network.explanations`. They are found by a search of queries, which proves them for a few `variables`."""
+        question, ask = (
+            read_question(self._first, evidence, variables),
+            self._ask(Limits.checked(tolerance, memory_limit, seed, threads)),
+        )
+        found = by_queries(self._compiled, ask, question, checked_count(question, k))
+        return with_posteriors(self._first, ask, question, found)
 
     def sample(
         self,

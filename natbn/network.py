@@ -7,10 +7,16 @@ from copy import deepcopy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+from natbn.data.bins import declared_variables
 from natbn.data.dataset import Data, Dataset, as_dataset
 from natbn.errors import NatbnError, check_choice, check_positive, listing
 from natbn.files import PathLike
 from natbn.inference import answers, imputation
+from natbn.inference.analysis import explanations
+from natbn.inference.analysis.diagnosing import Diagnosing
+from natbn.inference.analysis.explanations import Explanations
+from natbn.inference.analysis.rankings import Ask
+from natbn.inference.analysis.sensitivity import Differentiator, Sensitivity, sensitivity
 from natbn.inference.compiled import Compiled
 from natbn.inference.exact.plans import MEMORY_LIMIT, Plan, Planner
 from natbn.inference.limits import LOG_TOLERANCE, TOLERANCE, Limits
@@ -19,11 +25,12 @@ from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Evidence, Likelihoods, read_question
 from natbn.inference.results import Explanation, likeliest_states
 from natbn.inference.rows import Rows
+from natbn.model.edits import with_families
 from natbn.model.expansion import table_of, tabular
 from natbn.model.families import Family
+from natbn.model.graph import d_connected, markov_blanket
 from natbn.model.labels import Label
 from natbn.model.model import Model
-from natbn.model.variable import Variable
 from natbn_core.arrays import Floats
 
 if TYPE_CHECKING:
@@ -39,15 +46,22 @@ class Compression(NamedTuple):
     converted: bool
 
 
-class Network:
+class Network(Diagnosing):
     """A Bayesian network of tables and NATs. It is immutable, picklable and safe to query from many threads."""
 
-    def __init__(self, states: Mapping[str, Iterable[Label]], families: Mapping[str, Family]) -> None:
-        if not isinstance(states, Mapping) or not isinstance(families, Mapping):
+    def __init__(
+        self,
+        states: Mapping[str, Iterable[Label]],
+        families: Mapping[str, Family],
+        *,
+        cuts: Mapping[str, Iterable[float]] | None = None,
+    ) -> None:
+        variables = declared_variables(states, cuts)
+        if not isinstance(families, Mapping):
             raise NatbnError("states and families must be dicts by variable")
-        if odd := [name for name in {**states, **families} if name not in states or name not in families]:
+        if odd := [name for name in {**variables, **families} if name not in variables or name not in families]:
             raise NatbnError(f"{listing(odd)} must stand in both states and families")
-        self._model = Model([Variable(name, own) for name, own in states.items()], [families[name] for name in states])
+        self._model = Model(variables.values(), [families[name] for name in variables])
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
@@ -107,6 +121,19 @@ class Network:
     def table(self, variable: str) -> Floats:
         """A variable's family as a read-only array: one axis a parent, in the order of `parents`, then the child."""
         return table_of(self._model, self._model.position(variable))
+
+    def markov_blanket(self, variable: str) -> list[str]:
+        """The variables that, once known, leave no other a say about this one: parents, children and their parents."""
+        return [self._model.names[at] for at in markov_blanket(self._model.parents, self._model.position(variable))]
+
+    def independent(self, a: str | Iterable[str], b: str | Iterable[str], given: str | Iterable[str] = ()) -> bool:
+        """Whether the arcs alone make two variables, or two lists of them, independent: d-separation."""
+        sources, others, known = map(self._model.positions_of, (a, b, given))
+        return d_connected(self._model.parents, sources, known).isdisjoint(others)
+
+    def with_family(self, variable: str, family: Family) -> Self:
+        """A copy in which a variable has another `Table` or `Nat`, whose parents may differ."""
+        return self.from_model(with_families(self._model, {self._model.position(variable): family}))
 
     def to_tabular(self) -> Self:
         """The same distribution with tables alone."""
@@ -175,17 +202,62 @@ class Network:
         self,
         evidence: Evidence | None = None,
         *,
+        variables: Iterable[str] | None = None,
         method: str = "auto",
         seed: int | None = 0,
         threads: int | None = None,
         memory_limit: float = MEMORY_LIMIT,
     ) -> Explanation:
-        """The likeliest state of the whole network that agrees with the evidence.
+        """The likeliest states of the whole network or, with all others summed out, of some `variables`.
 
         Where no search can prove that, it is the best found, and its `exact` is false. `method="exact"` refuses those.
         """
-        limits = Limits.checked(TOLERANCE, memory_limit, seed, threads)
-        return answers.most_probable(self._compiled, read_question(self._model, evidence), method, limits)
+        question, limits = (
+            read_question(self._model, evidence, variables),
+            Limits.checked(LOG_TOLERANCE, memory_limit, seed, threads),
+        )
+        found, proven = explanations.likeliest(self._planner, question, 1, method, limits)
+        return explanations.labelled(self._model, question, found[0].states, proven)
+
+    def explanations(
+        self,
+        evidence: Evidence | None = None,
+        k: int = 5,
+        *,
+        variables: Iterable[str] | None = None,
+        method: str = "auto",
+        tolerance: float = LOG_TOLERANCE,
+        seed: int | None = 0,
+        threads: int | None = None,
+        memory_limit: float = MEMORY_LIMIT,
+    ) -> Explanations:
+        """The `k` likeliest answers of `most_probable`, each with its posterior probability.
+
+        A probability that must be estimated is within a share `tolerance` of itself.
+        """
+        question, limits = (
+            read_question(self._model, evidence, variables),
+            Limits.checked(tolerance, memory_limit, seed, threads),
+        )
+        found = explanations.likeliest(self._planner, question, k, method, limits)
+        return explanations.with_posteriors(self._model, self._ask(limits, method), question, found)
+
+    def _ask(self, limits: Limits, method: str = "auto") -> Ask:
+        return lambda question: answers.marginals(self._planner, question, method, None, limits)
+
+    @cached_property
+    def _differentiator(self) -> Differentiator:
+        return Differentiator(self._planner)
+
+    def sensitivity(
+        self, target: str, state: Label, evidence: Evidence | None = None, *, memory_limit: float = MEMORY_LIMIT
+    ) -> Sensitivity:
+        """By variable: the derivative of a state's posterior by each parameter, the rest of its row in proportion.
+
+        It is exact, or refused.
+        """
+        memory_limit = Limits.checked(TOLERANCE, memory_limit).memory_limit
+        return sensitivity(self._differentiator, read_question(self._model, evidence), target, state, memory_limit)
 
     def sample(
         self,

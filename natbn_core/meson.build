@@ -4,9 +4,9 @@ kernels = {
     'bitcount', 'cells', 'indexing', 'margins', 'merging', 'records', 'spreading', 'summing', 'table_terms',
   ],
   'inference': [
-    'alignment', 'annealing', 'branching', 'chains', 'cutsets', 'cutting', 'factoring', 'findings', 'incomplete',
-    'junction', 'log_ratios', 'observed', 'packed', 'pieces', 'planning', 'propagation', 'proposals', 'sampling',
-    'sites', 'tallies', 'triangulation',
+    'alignment', 'annealing', 'branching', 'chains', 'cutsets', 'cutting', 'derivatives', 'factoring', 'findings',
+    'foresight', 'incomplete', 'junction', 'likeliest', 'log_ratios', 'observed', 'packed', 'pieces', 'planning',
+    'propagation', 'proposals', 'sampling', 'sites', 'tallies', 'triangulation',
   ],
   'io': ['interning', 'scanner'],
   'nat': ['exploring', 'fit', 'passes', 'places', 'polishing', 'screening', 'search', 'starts', 'tree', 'values'],

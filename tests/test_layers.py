@@ -30,7 +30,7 @@ LAYERS = [
     {"data"},
     {"model"},
     {"nml"},
-    {"clock", "files", "parallel"},
+    {"clock", "extras", "files", "parallel", "words"},
     {"errors"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}

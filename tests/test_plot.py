@@ -99,7 +99,7 @@ def test_without_the_extra_dot_works_and_the_rest_says_what_to_install(monkeypat
         plot.histogram(natbn.nml.histogram([1, 2, 3]))
     assert [path.name for path in tmp_path.iterdir()] == ["a.dot"]
     assert list(VISITS._repr_mimebundle_()) == ["text/plain"]
-    assert "natbn[plot]" in plot.network(VISITS)._repr_mimebundle_()["text/plain"]
+    assert "pip install graphviz" in plot.network(VISITS)._repr_mimebundle_()["text/plain"]
 
 
 def test_without_the_program_it_says_what_to_install(monkeypatch, tmp_path):

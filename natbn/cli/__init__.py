@@ -13,7 +13,7 @@ from natbn.cli.console import in_flags, say
 from natbn.errors import ImpossibleEvidence, NatbnError
 
 COMMANDS = (
-    *("learn", "fit", "bootstrap", "show", "query", "predict", "impute", "sample"),
+    *("learn", "fit", "update", "bootstrap", "show", "query", "diagnose", "predict", "impute", "sample"),
     *("compress", "convert", "histogram", "experiment"),
 )
 

@@ -8,9 +8,9 @@ from typer import Option
 import natbn
 from natbn.cli import options
 from natbn.cli.console import check_output, emit
-from natbn.drawing.words import aligned, shown
 from natbn.ensembles import Ensemble
 from natbn.formats import format_of, mixture_format_of
+from natbn.words import aligned, shown
 
 
 def run(

@@ -12,15 +12,15 @@ from types import SimpleNamespace
 
 from natbn.data.columns import Column, RawTable
 from natbn.data.files.writing import separator_of, write_table, write_text
-from natbn.drawing.words import printable
 from natbn.errors import NatbnError
 from natbn.files import replacing
+from natbn.words import printable
 
 _OPTION = (
-    "(?:absent|arc_prior|bins|decimal|effort|encoding|ess|extra_arcs|forbidden|gates|header|local|max_parents"
+    "(?:absent|arc_prior|bins|decimal|effort|encoding|ess|extra_arcs|forbidden|frozen|gates|header|local|max_parents"
     "|max_query_cells|memory_limit"
     "|method|missing|names|networks|precision|prior|queries|records|required|samples|score|search|seed|separator|skip"
-    "|start|states|threads|tiers|time_limit|tolerance|unknown|weight_kind|weights)"
+    "|start|states|strength|threads|tiers|time_limit|tolerance|unknown|weight_kind|weights)"
 )
 _IN_PYTHON = re.compile(
     rf"""

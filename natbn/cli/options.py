@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
@@ -27,6 +27,10 @@ Evidence = Annotated[
     Option(
         "--evidence", "-e", metavar="NAME=STATE", help="What is observed: a state, or some with commas. Repeatable."
     ),
+]
+Observed = Annotated[
+    list[str] | None,
+    Argument(metavar="NAME=STATE", help="What is observed: a state, some with commas, or a raw number."),
 ]
 MemoryLimit = Annotated[float, Option(metavar="BYTES", help="The most that an exact answer may take, such as 4e9.")]
 Score = Annotated[str, Option(help="bayes, xiang-sun or bic; for tables alone bdeu, k2, fnml or qnml.")]
@@ -62,6 +66,18 @@ def splits(text: str, mark: str, form: str) -> list[tuple[str, str]]:
     if len(parts) < 2:
         raise NatbnError(f"{text!r} has no {mark!r}; write it as {form}")
     return [(mark.join(parts[:at]), mark.join(parts[at:])) for at in range(1, len(parts))]
+
+
+def by_name(texts: list[str] | None, form: str, parse: Callable[[str], Any], last: bool = True) -> dict[str, Any]:
+    """NAME=VALUE arguments. The last "=" ends the name or, where values may hold one too, the first does."""
+    values = {}
+    for text in texts or ():
+        name, value = splits(text, "=", form)[-last]
+        try:
+            values[name] = parse(value)
+        except ValueError:
+            raise NatbnError(f"cannot read {value!r} in {text!r}; write it as {form}") from None
+    return values
 
 
 def assignments(model: Model, texts: Iterable[str] | None) -> dict[str, str | list[str]]:

@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from typer import Argument, Option
+from typer import Option
 
 import natbn
 from natbn.cli import options
 from natbn.cli.console import check_output, emit, wants_json
 from natbn.drawing.text import posterior_bars
-from natbn.drawing.words import shown
 from natbn.ensembles import Ensemble, typical_of
 from natbn.errors import NatbnError
 from natbn.inference.exact.plans import MEMORY_LIMIT
@@ -19,15 +18,13 @@ from natbn.inference.limits import TOLERANCE, Limits
 from natbn.inference.posterior import Posterior
 from natbn.inference.results import errors_of
 from natbn.network import Network
+from natbn.words import shown
 from natbn_core.arrays import Floats
 
 
 def run(
     model: options.ModelFile,
-    evidence: Annotated[
-        list[str] | None,
-        Argument(metavar="NAME=STATE", help="What is observed: a state, some with commas, or a raw number."),
-    ] = None,
+    evidence: options.Observed = None,
     targets: Annotated[
         list[str] | None,
         Option("--target", "-t", metavar="NAME", help="A variable to report. Repeatable.", show_default="all others"),

@@ -1,14 +1,13 @@
 """The options that say how to read a table."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from natbn.cli.console import say
-from natbn.cli.options import items, splits
+from natbn.cli.options import by_name, items
 from natbn.data.dataset import Dataset, as_dataset
 from natbn.errors import NatbnError
 
@@ -20,6 +19,10 @@ def _option(text: str, *flags: str, metavar: str | None = None) -> object:
     return Option(*flags, help=text, metavar=metavar, rich_help_panel=PANEL, show_default=False)
 
 
+_Weights = Annotated[str | None, _option("The column that holds the rows' weights.", metavar="COLUMN")]
+_WeightKind = Annotated[
+    str | None, _option("frequency or sampling. By default whole numbers are the first.", metavar="KIND")
+]
 TableFile = Annotated[Path, Argument(help="A table: CSV, TSV, gzip or Parquet.")]
 
 
@@ -50,34 +53,25 @@ def columns(
     cuts: Annotated[
         list[str] | None, _option("Where to cut a numeric column. Repeatable.", metavar="COLUMN=X,Y,...")
     ] = None,
-    weights: Annotated[str | None, _option("The column that holds the rows' weights.", metavar="COLUMN")] = None,
-    weight_kind: Annotated[
-        str | None, _option("frequency or sampling. By default whole numbers are the first.", metavar="KIND")
-    ] = None,
+    weights: _Weights = None,
+    weight_kind: _WeightKind = None,
 ) -> dict[str, Any]:
     """Those that describe its columns."""
-    counts = _by_column(bins, "--bins COLUMN=N", int)
-    points = _by_column(cuts, "--cuts COLUMN=X,Y", lambda text: list(map(float, items(text))))
+    counts = by_name(bins, "--bins COLUMN=N", int)
+    points = by_name(cuts, "--cuts COLUMN=X,Y", lambda text: list(map(float, items(text))))
     if both := sorted(counts.keys() & points.keys()):
         raise NatbnError(f"{both[0]!r} is in both --bins and --cuts; give one or the other")
-    listed = _by_column(states, "--states COLUMN=A,B", items, last=False)
+    listed = by_name(states, "--states COLUMN=A,B", items, last=False)
     return _given(states=listed, bins=counts | points, weights=weights, weight_kind=weight_kind)
+
+
+def weighing(weights: _Weights = None, weight_kind: _WeightKind = None) -> dict[str, Any]:
+    """Those of `columns` that hold where a model gives the states."""
+    return _given(weights=weights, weight_kind=weight_kind)
 
 
 def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None and value != {}}
-
-
-def _by_column(texts: list[str] | None, form: str, parse: Callable[[str], Any], last: bool = True) -> dict[str, Any]:
-    """Numbers hold no "=", so the last one ends the name. States may hold it, so there the first one does."""
-    values = {}
-    for text in texts or ():
-        name, value = splits(text, "=", form)[-last]
-        try:
-            values[name] = parse(value)
-        except ValueError:
-            raise NatbnError(f"cannot read {value!r} in {text!r}; write it as {form}") from None
-    return values
 
 
 def for_learning(path: Path, reading: dict[str, Any]) -> Dataset:

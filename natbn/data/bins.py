@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from math import floor, log10
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from natbn.errors import NatbnError
+from natbn.model.labels import Label
 from natbn.model.variable import Variable
 from natbn_core.arrays import Floats
 
@@ -29,6 +30,25 @@ def binned_variable(name: str, cuts: Iterable[float]) -> Variable:
     shown = [repr(cut + 0.0).removesuffix(".0") for cut in points]
     inner = [f"[{low}, {high})" for low, high in pairwise(shown)]
     return Variable(name, [f"<{shown[0]}", *inner, f">={shown[-1]}"] if shown else ["any"], points)
+
+
+def declared_variables(
+    states: Mapping[str, Iterable[Label]], cuts: Mapping[str, Iterable[float]] | None
+) -> dict[str, Variable]:
+    """The variables of a network that is built by hand. One with `cuts` needs no states: its bins name themselves."""
+    if not isinstance(states, Mapping) or not isinstance(cuts, Mapping | None):
+        raise NatbnError("states, families and cuts must be dicts by variable")
+    binned = {name: binned_variable(name, own) for name, own in (cuts or {}).items()}
+    variables = {
+        name: Variable(name, own, binned[name].cuts if name in binned else None) for name, own in states.items()
+    }
+    for name in binned.keys() & variables.keys():
+        for at, state in enumerate(variables[name].states):
+            if variables[name].find(state) != at:
+                raise NatbnError(
+                    f"{name!r} has cuts, and its state {state!r} is a number of another bin; give it a word"
+                )
+    return variables | {name: own for name, own in binned.items() if name not in variables}
 
 
 def bins_of(values: Floats, cuts: Sequence[float]) -> NDArray[np.int16]:

@@ -24,6 +24,7 @@ from natbn.data.intake import (
 )
 from natbn.data.weights import WeightKind, Weights, checked_weights, take_weights
 from natbn.errors import DataError, NatbnError, check_choice, listing
+from natbn.extras import optional_module
 from natbn.files import PathLike
 from natbn.model.variable import Variable
 from natbn_core.arrays import Codes, Floats
@@ -228,10 +229,7 @@ class Dataset:
 
     def to_pandas(self) -> Any:
         """The labels as ordered categoricals, so that the states and their order survive. Weights go in "(weight)"."""
-        try:
-            import pandas as pd
-        except ImportError as error:
-            raise NatbnError("to_pandas needs pandas: pip install pandas") from error
+        pd = optional_module("pandas")
         shown = self._shown_numbers()
         return pd.DataFrame(
             {
@@ -306,6 +304,7 @@ def as_dataset(
     absent: str = "error",
     ignore: Collection[str] = (),
     merge_large: bool = False,
+    may_add: bool = False,
     names: Sequence[str] | None = None,
     missing: Iterable[object] | None = None,
     weights: str | None = None,
@@ -315,10 +314,11 @@ def as_dataset(
     """`data` as a Dataset, with exactly these variables if they are given. One that fits is returned as it is.
 
     `unknown="missing"` makes gaps of labels that a variable lacks, and `absent="missing"` of columns that the data
-    lack. Columns in `ignore` become gaps. `merge_large` is for callers that give no result by row: it lets the equal
+    lack. Where a caller `may_add`, `unknown="add"` makes states of such labels. Columns in `ignore` become gaps.
+    `merge_large` is for callers that give no result by row: it lets the equal
     rows of a large file be merged into weights as they are read. The other options are those of `Dataset`.
     """
-    check_choice("unknown", unknown, ("error", "missing"))
+    check_choice("unknown", unknown, ("error", "missing", "add")[: 2 + may_add])
     check_choice("absent", absent, ("error", "missing"))
     if isinstance(data, Dataset) and (variables is None or (not ignore and data.variables == tuple(variables))):
         return data
@@ -338,8 +338,9 @@ def as_dataset(
         if isinstance(data, Dataset) and column.ordered and raw.variables.get(variable.name) == variable:
             columns.append((column, Encoded(variable, np.arange(len(variable)))))
         else:
-            columns.append(
-                (column, Encoder(column, raw, markers, form.decimal).match(variable, unknown, "unknown='missing'"))
+            way_out = (
+                "unknown='add' to make it a state, or " * (may_add and variable.cuts is None) + "unknown='missing'"
             )
+            columns.append((column, Encoder(column, raw, markers, form.decimal).match(variable, unknown, way_out)))
     dataset._fill(raw, columns, taken, raw.free_bins)
     return dataset

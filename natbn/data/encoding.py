@@ -90,7 +90,10 @@ class Encoder:
             bins[strays] = [self._find(variable, at, self.column.cells[at]) for at in strays]
             encoded = Encoded(variable, bins, None if (bins[strays] >= 0).any() else values)
         strays = [at for at in strays if encoded.codes[at] == _UNKNOWN]
-        if unknown == "error" and strays:
+        if unknown == "add" and variable.cuts is None and (used := [at for at in strays if self._used[at]]):
+            added = {label_key(label): label for at in used if (label := self.labels[at]) is not None}
+            return self.match(Variable(variable.name, [*variable.states, *in_order(added.values())]))
+        if unknown != "missing" and strays:
             number = "" if variable.cuts is None else "a number or "
             self.refuse(strays, f"give {number}one of {listing(variable.states)}, or {way_out}")
         for at in strays:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from natbn.data.dataset import Dataset
@@ -37,10 +40,21 @@ def weights_of(dataset: Dataset) -> Floats:
     return np.ascontiguousarray(dataset._weights.records, np.float64)
 
 
+def observed_weights(dataset: Dataset) -> Floats:
+    """By column, the records that observe it."""
+    weights = weights_of(dataset)
+    return np.array([weights.sum(where=column >= 0) for column in dataset.codes.T])
+
+
 def observed_shares(dataset: Dataset) -> Floats:
     """By column, the share of the records that observe it."""
-    weights = weights_of(dataset)
-    return np.array([weights.sum(where=column >= 0) for column in dataset.codes.T]) / weights.sum()
+    return observed_weights(dataset) / weights_of(dataset).sum()
+
+
+def experience(names: Sequence[str], total: float, by_variable: Floats) -> dict[str, Any]:
+    """What a network records of its strength: all records, and those of each variable that had fewer."""
+    fewer = {name: own for name, own in zip(names, by_variable.tolist(), strict=True) if own < total * (1 - 1e-9)}
+    return {"records": float(total)} | ({"experience": fewer} if fewer else {})
 
 
 def never_observed(dataset: Dataset) -> list[int]:

@@ -8,10 +8,10 @@ from html import escape
 from itertools import count
 
 from natbn.drawing.causes import VERBS, Causes
-from natbn.drawing.words import largest, percent, shown
 from natbn.model.labels import Label
 from natbn.model.model import Model
 from natbn.model.tree import LEAK, Gate, Leaf, Tree
+from natbn.words import largest, percent, shown
 
 BLUE, ORANGE, INK, GREY = "#2f6db3", "#c8580b", "#1f2933", "#66727f"
 _COLOURS = {"dual": BLUE, "direct": ORANGE}

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from natbn.drawing import text
-from natbn.drawing.words import aligned, bar, counted, percent, shown
 from natbn.model.mixture import Mixture
+from natbn.words import aligned, bar, counted, percent, shown
 
 _LEAST_SHOWN = 0.5
 

@@ -4,24 +4,16 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from importlib import import_module
 from io import BytesIO
 from pathlib import Path
 from typing import Any, ClassVar
 
 from natbn.errors import NatbnError, TooLarge, check_choice, listing
+from natbn.extras import optional_module
 from natbn.files import PathLike, replacing
 
 MAX_LAID_OUT = 2_500
 """The nodes and arcs that Graphviz is asked to lay out. Its time grows much faster than their number."""
-
-
-def plotting_module(name: str) -> Any:
-    """A module of the plotting extra."""
-    try:
-        return import_module(name)
-    except ImportError as error:
-        raise NatbnError(f"this picture needs {name.split('.')[0]}: pip install 'natbn[plot]'") from error
 
 
 class Picture(ABC):
@@ -75,7 +67,7 @@ class Diagram(Picture):
                 f"the picture has {size:,} nodes and arcs, and the limit is {MAX_LAID_OUT:,}; "
                 "save it as .dot, and lay that out with Graphviz's sfdp"
             )
-        graphviz = plotting_module("graphviz")
+        graphviz = optional_module("graphviz")
         source = self.dot.replace("{", '{ dpi=144 size="40,40"', 1) if format == "png" else self.dot
         try:
             return graphviz.pipe("dot", format, source.encode(), quiet=True)

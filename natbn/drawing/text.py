@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from natbn.drawing.causes import VERBS, Causes
-from natbn.drawing.words import aligned, bar, counted, largest, percent, shown
 from natbn.inference.compiled import Compiled
 from natbn.inference.sampling import sample
 from natbn.model.families import Table
@@ -19,6 +18,7 @@ from natbn.model.labels import Label
 from natbn.model.model import Model
 from natbn.model.tree import LEAK, Gate, Tree
 from natbn.parallel import Workers
+from natbn.words import aligned, bar, counted, largest, percent, shown
 from natbn_core.arrays import Codes, Floats
 
 _WIDTH = 100

@@ -6,6 +6,6 @@ try:
     from natbn.estimators.discretizer import MdlDiscretizer
     from natbn.estimators.imputer import NatImputer
 except ImportError as error:
-    raise ImportError('natbn.estimators needs scikit-learn 1.6 or later: pip install "natbn[sklearn]"') from error
+    raise ImportError('natbn.estimators needs scikit-learn 1.6 or later: pip install "scikit-learn>=1.6"') from error
 
 __all__ = ["MdlDiscretizer", "NatClassifier", "NatDensity", "NatImputer"]

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from natbn.data.dataset import Dataset
-from natbn.drawing.words import aligned, counted
 from natbn.errors import ImpossibleEvidence, TooLarge, check_whole
 from natbn.evaluation.sources import random_network
 from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Evidence
 from natbn.learning.structure import learn
 from natbn.network import Network
+from natbn.words import aligned, counted
 
 TEST_RECORDS = 50_000
 _FEWEST_OBSERVED, _MOST_OBSERVED = 2, 8

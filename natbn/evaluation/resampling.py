@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from natbn.data.dataset import Data, Dataset
-from natbn.drawing.words import printable
 from natbn.errors import NatbnError, check_whole
 from natbn.evaluation.comparison import Arc, compelled
 from natbn.evaluation.runs import binned_once, checked_options, run_all, subsample_run
@@ -26,6 +25,7 @@ from natbn.learning.structure import learn
 from natbn.network import Network
 from natbn.scores import SCORES
 from natbn.scores.base import NatScore
+from natbn.words import printable
 
 _SUBSAMPLE = 0.632  # The share of distinct records that drawing with replacement would give.
 _DECIDED = 0.75

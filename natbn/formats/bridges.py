@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from natbn.errors import NatbnError, listing
+from natbn.extras import optional_module
 from natbn.formats.export import exported
 from natbn.formats.spelling import Spelling, respelled, restored
 from natbn.model.expansion import table_of
@@ -21,17 +21,9 @@ _TEXT = r"[^\x00\ud800-\udfff]+"
 _PYAGRUM = Spelling("pyAgrum", _TEXT, _TEXT)
 
 
-def _library(module: str) -> Any:
-    try:
-        return import_module(module)
-    except ImportError as error:
-        package = module.partition(".")[0]
-        raise NatbnError(f"this needs {package}, which failed to load ({error}); run: pip install {package}") from None
-
-
 def to_networkx(model: Model) -> Any:
     """The graph. Each node has the attributes `states` and `family`, and `cuts` if it stands for a number."""
-    graph = _library("networkx").DiGraph()
+    graph = optional_module("networkx").DiGraph()
     for variable, family in zip(model.variables, model.families, strict=True):
         cuts = {} if variable.cuts is None else {"cuts": list(variable.cuts)}
         graph.add_node(variable.name, states=list(variable.states), family=family, **cuts)
@@ -45,7 +37,10 @@ def _arcs(model: Model) -> list[tuple[str, str]]:
 
 def to_pgmpy(model: Model, *, gates: bool = False) -> Any:
     """A `DiscreteBayesianNetwork`. Bins ride along as the nodes' attributes `cuts` and `histogram`."""
-    network, cpd = _library("pgmpy.models").DiscreteBayesianNetwork(), _library("pgmpy.factors.discrete").TabularCPD
+    network, cpd = (
+        optional_module("pgmpy.models").DiscreteBayesianNetwork(),
+        optional_module("pgmpy.factors.discrete").TabularCPD,
+    )
     model = exported(model, gates)
     network.add_nodes_from(model.names)
     network.add_edges_from(_arcs(model))
@@ -64,7 +59,7 @@ def to_pgmpy(model: Model, *, gates: bool = False) -> Any:
 
 def from_pgmpy(network: Any) -> Model:
     """The model of a `DiscreteBayesianNetwork`. A name that is no string becomes one."""
-    if not isinstance(network, _library("pgmpy.models").DiscreteBayesianNetwork):
+    if not isinstance(network, optional_module("pgmpy.models").DiscreteBayesianNetwork):
         raise NatbnError(f"the model is a {type(network).__name__}; give a pgmpy DiscreteBayesianNetwork")
     cpds = {cpd.variable: cpd for cpd in network.get_cpds()}
     if bare := [node for node in network.nodes if node not in cpds]:
@@ -90,7 +85,7 @@ def from_pgmpy(network: Any) -> Model:
 
 def to_pyagrum(model: Model, *, gates: bool = False) -> Any:
     """A `BayesNet` of labelled variables. Cuts and the types of labels ride along as its property `natbn`."""
-    gum = _library("pyagrum")
+    gum = optional_module("pyagrum")
     model, notes = respelled(exported(model, gates), _PYAGRUM)
     network = gum.BayesNet("natbn")
     if notes:
@@ -108,7 +103,7 @@ def to_pyagrum(model: Model, *, gates: bool = False) -> Any:
 
 def from_pyagrum(network: Any) -> Model:
     """The model of a `BayesNet`. A discretised variable keeps its inner ticks as cuts."""
-    gum = _library("pyagrum")
+    gum = optional_module("pyagrum")
     if not isinstance(network, gum.BayesNet):
         raise NatbnError(f"the model is a {type(network).__name__}; give a pyAgrum BayesNet")
     variables, families = [], []

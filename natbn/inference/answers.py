@@ -14,13 +14,12 @@ from natbn.inference.exact.plans import Planner, too_large
 from natbn.inference.limits import Limits
 from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Question
-from natbn.inference.results import Estimates, Explanation
+from natbn.inference.results import Estimates
 from natbn.inference.sampling import check_sample_size, records_of, sample
 from natbn.parallel import Workers
 from natbn_core.arrays import Floats
 
 _MOST_SAMPLES = 10**12
-_SEARCH_BUDGET = 2e9
 
 
 def marginals(planner: Planner, question: Question, method: str, samples: int | None, limits: Limits) -> Posterior:
@@ -70,29 +69,6 @@ def joint(compiled: Compiled, question: Question, limits: Limits) -> Floats:
     with limits.working() as means:
         found = estimate(compiled, question, limits, *means, joint=True)
     return Estimates(found.probabilities.reshape(shape), found.errors.reshape(shape))
-
-
-def most_probable(compiled: Compiled, question: Question, method: str, limits: Limits) -> Explanation:
-    """As `Network.most_probable`."""
-    check_choice("method", method, ("auto", "exact"))
-    explanation = Explanation()
-    try:
-        chosen = queries.most_probable(compiled, question, limits.memory_limit) | question.states
-        states = [chosen.get(at, 0) for at in range(len(compiled.sizes))]
-    except TooLarge:
-        from natbn.inference.approximate.explanations import explain
-        from natbn.inference.approximate.task import Task
-
-        with limits.working() as means:
-            states, _, explanation.exact = explain(
-                Task(compiled, question, limits.memory_limit), _SEARCH_BUDGET, *means
-            )
-        if method == "exact" and not explanation.exact:
-            raise
-    explanation |= {
-        variable.name: variable.states[at] for variable, at in zip(compiled.model.variables, states, strict=True)
-    }
-    return explanation
 
 
 def draws(compiled: Compiled, question: Question, n: int, limits: Limits) -> Dataset:

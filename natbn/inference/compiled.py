@@ -36,6 +36,16 @@ class Compiled:
         )
 
     @cached_property
+    def starts(self) -> NDArray[np.intp]:
+        """`first_state`, as an array."""
+        return np.array(self.first_state, np.intp)
+
+    @cached_property
+    def first_value(self) -> list[int]:
+        """Where each family's values start among all, end to end, and then where they end."""
+        return [0, *accumulate(own.size for own in self.packed.values)]
+
+    @cached_property
     def elimination_order(self) -> list[int]:
         """The one under which the network was held to `max_query_cells`, if it was."""
         match self.model.info.get("learning"):

@@ -16,8 +16,8 @@ from natbn.model.variable import Variable
 from natbn_core.arrays import Floats
 
 
-class _Absent(NatbnError, KeyError):
-    """A name or label that a posterior lacks."""
+class Absent(NatbnError, KeyError):
+    """A name or label that a result lacks."""
 
     __str__ = NatbnError.__str__
 
@@ -33,7 +33,7 @@ class Marginal(dict[Label, float]):
         try:
             return dict(self)[self._variable.states[self._variable.index(label)]]
         except NatbnError as error:
-            raise _Absent(*error.args) from None
+            raise Absent(*error.args) from None
 
     def __contains__(self, label: object) -> bool:
         return self._variable.find(label) is not None
@@ -109,8 +109,12 @@ class Posterior(Mapping[str, Marginal]):
 
     def standard_error(self, variable: str) -> Marginal:
         """A target's standard errors, by state. They are 0 if the answer is exact."""
-        errors = np.zeros(len(self.probabilities)) if self.standard_errors is None else self.standard_errors
-        return self._marginal(variable, errors)
+        return self._marginal(variable, self.errors)
+
+    @property
+    def errors(self) -> Floats:
+        """The `standard_errors`, or zeros if the answer is exact."""
+        return np.zeros(len(self.probabilities)) if self.standard_errors is None else self.standard_errors
 
     @cached_property
     def _places(self) -> dict[str, tuple[Variable, int]]:
@@ -121,7 +125,7 @@ class Posterior(Mapping[str, Marginal]):
 
     def _marginal(self, name: str, values: Floats) -> Marginal:
         if name not in self._places:
-            raise _Absent(f"the posterior has no variable {name!r}; its targets are {listing(self._places)}")
+            raise Absent(f"the posterior has no variable {name!r}; its targets are {listing(self._places)}")
         variable, start = self._places[name]
         return Marginal(variable, values[start : start + len(variable)])
 

@@ -48,6 +48,26 @@ class Question(NamedTuple):
         """The variables that were seen, and not set."""
         return frozenset(self.states) - self.intervened
 
+    def given(self, states: dict[int, int]) -> Question:
+        """The question with more variables observed. A likelihood of theirs becomes a factor of the evidence."""
+        weights = [self.likelihoods[at][state] for at, state in states.items() if at in self.likelihoods]
+        if not all(weights):
+            raise ImpossibleEvidence("the evidence rules out a state that was asked about")
+        rest = self.without(*states) if weights else self
+        return Question(
+            rest.states | states, self.intervened, rest.likelihoods, self.log_scale + sum(map(log, weights)), *rest[4:]
+        )
+
+    def without(self, *variables: int) -> Question:
+        """The question with no evidence on some variables."""
+
+        def others(own: Mapping[int, Any]) -> dict[int, Any]:
+            return {at: value for at, value in own.items() if at not in variables}
+
+        return self._replace(
+            states=others(self.states), likelihoods=others(self.likelihoods), choices=others(self.choices)
+        )
+
 
 def read_question(
     model: Model,

@@ -147,10 +147,10 @@ class Rows:
         from natbn.inference.approximate.explanations import explain
         from natbn.inference.approximate.task import Task
 
-        found = explain(
+        leaders = explain(
             Task(self._compiled, question, self._limits.memory_limit), _ROW_BUDGET, key, workers, self._clock
         )
-        return np.array(found.states), found.exact
+        return np.array(leaders.found[0].states), leaders.exact
 
     def _draws(self, question: Question, key: int, workers: Workers, count: int) -> tuple[Codes, bool]:
         from natbn.inference.approximate.draws import draws

@@ -12,7 +12,8 @@ from natbn.families.nats import check_nat_size
 from natbn.model.expansion import table_of
 from natbn.model.families import Table
 from natbn.model.gates import from_gates
-from natbn.model.model import Model
+from natbn.model.mixture import Mixture
+from natbn.model.model import Model, worth_of
 from natbn.network import Compression, Network
 from natbn.parallel import Workers
 
@@ -41,9 +42,8 @@ def compress(
     `compression` gives the distances of each table that was tried. An ensemble has each member compressed.
     """
     if isinstance(net, Ensemble):
-        return Ensemble(
-            compress(own, tolerance=tolerance, local=local, seed=seed, threads=threads) for own in net.members
-        )
+        members = (compress(own, tolerance=tolerance, local=local, seed=seed, threads=threads) for own in net.members)
+        return Ensemble.from_mixture(Mixture((own.model for own in members), worth_of(net.mixture.info)))
     if not isinstance(net, Network):
         raise NatbnError(f"net is a {type(net).__name__}; give a Network, such as natbn.load returns")
     if tolerance is not None and (isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not tolerance >= 0):
@@ -73,4 +73,6 @@ def compress(
         if converted:
             families[child] = from_gates(gates, model.parent_variables(child), model.variables[child])
         report[model.names[child]] = Compression(kl, ed, worst, converted)._asdict()
-    return Network.from_model(Model(model.variables, families, {"compression": report}, trusted=True))
+    return Network.from_model(
+        Model(model.variables, families, worth_of(model.info) | {"compression": report}, trusted=True)
+    )

@@ -22,6 +22,7 @@ from natbn.learning.missing.sampled_em import SampledEm, gaps_of
 from natbn.learning.mixtures import fitted_together
 from natbn.learning.scoring import checked_settings, given_nat, scorer
 from natbn.learning.search.constraints import Arcs, parents_of
+from natbn.model.edits import part_of
 from natbn.model.families import Family, Table, check_table_size
 from natbn.model.graph import Parents, ancestral_set, topological_order
 from natbn.model.mixture import Mixture
@@ -90,7 +91,7 @@ def fit(
             topological_order(parents, dataset.names)
             method = fit_complete if is_complete(dataset) else _fit_incomplete
             models = [method(dataset, parents, None, local, settings, seed, workers)]
-    record = {"local": local, "prior": settings.prior, "seed": seed}
+    record = {"local": local, "prior": settings.prior, "seed": seed, "records": float(weights_of(dataset).sum())}
     for model in models:
         model.info["learning"] = record | model.info.get("learning", {})
     if isinstance(structure, Ensemble):
@@ -98,7 +99,7 @@ def fit(
     return Network.from_model(models[0])
 
 
-def _reach(given: Model, dataset: Dataset) -> tuple[list[int], set[int]]:
+def reach(given: Model, dataset: Dataset) -> tuple[list[int], set[int]]:
     """The variables that no record observes, and those that are observed or have an observed descendant."""
     unseen = [] if is_complete(dataset) else never_observed(dataset)
     return unseen, ancestral_set(given.parents, given.order, set(range(len(given.names))).difference(unseen))
@@ -106,7 +107,7 @@ def _reach(given: Model, dataset: Dataset) -> tuple[list[int], set[int]]:
 
 def warn_of_unseen(given: Model, dataset: Dataset) -> None:
     """Say what becomes of the variables that no record observes, at the line that called the caller."""
-    unseen, reached = _reach(given, dataset)
+    unseen, reached = reach(given, dataset)
     hidden, kept = ([given.names[at] for at in unseen if (at in reached) == side] for side in (True, False))
     notes = [f"{listing(hidden)}, which EM therefore treats as hidden"] * bool(hidden)
     notes += [f"{listing(kept)}, whose families therefore stay as they are"] * bool(kept)
@@ -116,13 +117,13 @@ def warn_of_unseen(given: Model, dataset: Dataset) -> None:
 
 def _refit(given: Model, dataset: Dataset, local: str, settings: Settings, seed: int, workers: Workers) -> Model:
     """Fit the observed variables and their ancestors. Of any other family the records say nothing."""
-    reached = _reach(given, dataset)[1]
+    reached = reach(given, dataset)[1]
     if len(reached) == len(given.names):
         method = fit_complete if is_complete(dataset) else _fit_incomplete
         return method(dataset, given.parents, given, local, settings, seed, workers)
     families, record, inside = list(given.families), {}, sorted(reached)
     if inside:
-        part = Model([given.variables[at] for at in inside], [families[at] for at in inside], trusted=True)
+        part = part_of(given, inside)
         weights = None if dataset.weights is None else weights_of(dataset)
         records = Dataset.from_codes(part.variables, dataset.codes[:, inside], weights)
         fitted = _refit(part, records, local, settings, seed, workers)

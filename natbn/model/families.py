@@ -10,7 +10,7 @@ import numpy as np
 
 from natbn.errors import NatbnError, TooLarge, amount, listing
 from natbn.model.labels import Label, plain_label
-from natbn.model.tree import LEAK, Gate, Leaf, Leak, Tree, leaves
+from natbn.model.tree import LEAK, Frozen, Gate, Leaf, Leak, Tree, leaves
 from natbn_core.arrays import Floats
 
 if TYPE_CHECKING:
@@ -36,10 +36,10 @@ def _frozen(values: ArrayLike, what: str) -> Floats:
     except (TypeError, ValueError, OverflowError) as error:
         raise NatbnError(f"{what} must be a rectangular array of numbers: {error}") from None
     array.setflags(write=False)
-    return array
+    return array.view()  # Unlike the owner of its memory, a view cannot be made writable again.
 
 
-class Table:
+class Table(Frozen):
     """A conditional probability table: one axis a parent, in the order of `parents`, then the child."""
 
     __slots__ = ("parents", "probabilities")
@@ -67,7 +67,7 @@ class Table:
         return f"Table({list(self.parents)}, {np.array2string(self.probabilities, separator=', ', threshold=50)})"
 
 
-class Nat:
+class Nat(Frozen):
     """A non-impeding noisy-AND tree (Xiang, "Non-impeding Noisy-AND Tree Causal Models Over Multi-valued Variables").
 
     `single_causals` has, for each leaf, a row for each active state of the cause (one for the leak) and a

@@ -61,3 +61,22 @@ def _a_cycle(parents: Parents, waiting: list[int]) -> list[int]:
         steps[node] = len(steps)
         node = next(parent for parent in parents[node] if waiting[parent])
     return [node, *reversed(list(steps)[steps[node] :])]
+
+
+def markov_blanket(parents: Parents, node: int) -> list[int]:
+    """A node's parents, its children and their other parents, rising."""
+    families = ({child, *own} for child, own in enumerate(parents) if child == node or node in own)
+    return sorted(set().union(*families) - {node})
+
+
+def d_connected(parents: Parents, sources: Iterable[int], given: Container[int]) -> set[int]:
+    """The nodes that an active trail joins to a source (Shachter, "Bayes-Ball: The Rational Pastime")."""
+    children = children_of(parents)
+    visits = [(node, True) for node in sources]  # And whether the ball comes from a child.
+    seen = set(visits)
+    for node, rising in visits:
+        onward = [(parent, True) for parent in parents[node]] if rising != (node in given) else []
+        onward += [(child, False) for child in children[node]] if node not in given else []
+        visits += [visit for visit in onward if visit not in seen]
+        seen.update(onward)
+    return {node for node, _ in seen if node not in given}

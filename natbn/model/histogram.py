@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from math import isfinite
@@ -67,6 +67,13 @@ class ValueHistogram:
         bins = self.bins(cuts)
         tops = np.array([*cuts, np.inf])[bins] + self.precision
         return len(np.unique(bins)) == len(cuts) + 1 and bool((self.edges[1:] <= tops).all())
+
+    def counting(self, values: Floats, weights: Floats, worth: float) -> ValueHistogram:
+        """The same pieces, `worth` so many records, with more numbers counted in. NaN is no number."""
+        seen = ~np.isnan(values)
+        pieces = np.searchsorted(self.edges[1:-1], values[seen], side="right")
+        old = np.multiply(self.counts, worth / (sum(self.counts) or 1))
+        return replace(self, counts=tuple((old + np.bincount(pieces, weights[seen], len(old))).tolist()))
 
     def rounded(self, values: Floats) -> Floats:
         """To the precision, and spelled with no more decimals than it has."""

@@ -66,6 +66,10 @@ class Model:
             raise NatbnError(f"the network has no variable {name!r}; it has {listing(self.names)}")
         return self.positions[name]
 
+    def positions_of(self, names: object) -> set[int]:
+        """The indices of one variable or of several."""
+        return set(map(self.position, names if isinstance(names, Iterable) and not isinstance(names, str) else [names]))
+
     def parent_variables(self, child: int) -> list[Variable]:
         """The parents of a variable, in its family's order."""
         return [self.variables[parent] for parent in self.parents[child]]
@@ -92,3 +96,10 @@ class Model:
         if not isinstance(other, Model):
             return NotImplemented
         return self.shares_variables(other) and self.families == other.families
+
+
+def worth_of(info: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of `info` that still holds for an edited copy: how many records stand behind it."""
+    record = info.get("learning")
+    kept = {key: record[key] for key in ("records", "experience") if key in record} if isinstance(record, dict) else {}
+    return {"learning": kept} if kept else {}

@@ -32,7 +32,22 @@ Kind: TypeAlias = Literal["dual", "direct"]
 Leaf: TypeAlias = str | Leak
 
 
-class Gate:
+class Frozen:
+    """A value whose attributes are set once, in its constructor."""
+
+    __slots__ = ()
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if hasattr(self, name):
+            self.__delattr__(name)
+        object.__setattr__(self, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        kind = type(self).__name__
+        raise AttributeError(f"a {kind} cannot be changed; make a new one, and give its family to net.with_family")
+
+
+class Gate(Frozen):
     """A NIN-AND gate. An input of the gate's own kind is merged into it, and the order of inputs is immaterial."""
 
     __slots__ = ("depth", "inputs", "kind", "leaves")

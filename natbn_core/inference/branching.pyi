@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Self, final
 
 from natbn_core.arrays import Floats, Ints
@@ -6,10 +7,12 @@ from natbn_core.inference.packed import Packed
 @final
 class Branching:
     def __new__(
-        cls, packed: Packed, states: Ints, intervened: frozenset[int], likelihoods: dict[int, Floats], log_best: float
+        cls,
+        packed: Packed,
+        states: Ints,
+        intervened: frozenset[int],
+        likelihoods: dict[int, Floats],
+        bar: float,
+        keep: Callable[[list[int], float], float],
     ) -> Self: ...
-    @property
-    def best(self) -> list[int] | None: ...
-    @property
-    def log_best(self) -> float: ...
     def search(self, work: float) -> bool: ...

@@ -169,19 +169,21 @@ cdef void score_anew(Search* search, View* view, int child) noexcept nogil:
 
 @cython.final
 cdef class Branching:
-    """A search for an explanation likelier than `log_best`. `states` has -1 for each hidden variable."""
+    """A search for explanations whose logarithm passes the `bar`. `states` has -1 for each hidden variable.
+
+    `keep(states, logarithm)` gets each, perhaps more than once, and returns the new bar.
+    """
 
     cdef Packed packed
     cdef Arena arena
     cdef Search state
     cdef Branch* branches
     cdef int depth
-    cdef int* found
-    cdef bint improved
-    cdef readonly double log_best
+    cdef object keep
+    cdef double bar
 
     def __cinit__(self, Packed packed not None, const int[::1] states not None, intervened, dict likelihoods not None,
-                  double log_best):
+                  double bar, keep):
         cdef Search* search = &self.state
         cdef const Net* net = &packed.net
         cdef Arena* arena = &self.arena
@@ -191,7 +193,7 @@ cdef class Branching:
         cdef int child, at
         if len(states) != net.n or not all([-1 <= states[at] < net.sizes[at] for at in range(net.n)]):
             raise ValueError("the states do not fit the network")
-        self.packed, self.log_best, self.found = packed, log_best, take_ints(arena, net.n, 0)
+        self.packed, self.bar, self.keep = packed, bar, keep
         self.branches = <Branch*>take(arena, net.n, sizeof(Branch))
         search.net, search.ignored, search.trees = net, ignored, <Tree*>take(arena, net.n, sizeof(Tree))
         search.likelihoods = <const double**>take(arena, net.n, sizeof(double*))
@@ -218,11 +220,6 @@ cdef class Branching:
     def __dealloc__(self):
         release(&self.arena)
 
-    @property
-    def best(self):
-        """The state of each variable, or None if nothing likelier has been found."""
-        return [self.found[at] for at in range(self.state.net.n)] if self.improved else None
-
     def search(self, double work):
         """Go on for some nanoseconds of counted work. Returns whether the search is complete."""
         cdef int variable
@@ -235,8 +232,8 @@ cdef class Branching:
                 self.advance()
         return self.depth < 0
 
-    cdef int visit(self) noexcept nogil:
-        """Keep the guess if it is the best yet. Returns the variable to branch on, or -1 if none can gain."""
+    cdef int visit(self) except -2 nogil:
+        """Keep the guess if it passes the bar. Returns the variable to branch on, or -1 if none can gain."""
         cdef Search* search = &self.state
         cdef const Family* family
         cdef double bound = 0, guess = 0, widest = 0
@@ -244,23 +241,27 @@ cdef class Branching:
         search.work += search.net.n
         for child in range(search.net.n):
             bound += search.bound.bests[child]
-        if not bound > self.log_best + SLACK:
+        if not bound > self.bar + SLACK:
             return -1
         search.work += search.net.n
         for child in range(search.net.n):
             guess += search.guess.bests[child]
             if search.bound.bests[child] - search.guess.bests[child] > widest:
                 chosen, widest = child, search.bound.bests[child] - search.guess.bests[child]
-        if guess > self.log_best + SLACK:
-            self.log_best, self.improved = guess, True
-            for child in range(search.net.n):
-                self.found[child] = search.guess.choices[child]
-        if chosen < 0 or not bound > self.log_best + SLACK:
+        if guess > self.bar + SLACK:
+            search.work += 50 * search.net.n
+            with gil:
+                self.bar = self.keep([search.guess.choices[child] for child in range(search.net.n)], guess)
+        if not bound > self.bar + SLACK:
             return -1
-        family = &search.net.families[chosen]
-        for member in reversed(range(family.n_parents + (family.n_children > 0))):
-            if search.bound.states[family.members[member]] < 0:
-                return family.members[member]
+        if chosen >= 0:
+            family = &search.net.families[chosen]
+            for member in reversed(range(family.n_parents + (family.n_children > 0))):
+                if search.bound.states[family.members[member]] < 0:
+                    return family.members[member]
+        for child in search.net.order[:search.net.n]:  # The guess is this branch's best, but others may pass too.
+            if search.bound.states[child] < 0:
+                return child
         return -1
 
     cdef void advance(self) noexcept nogil:
@@ -277,5 +278,7 @@ cdef class Branching:
                 assign(search, &search.guess, branch.variable, (usual + branch.tried) % size)
                 return
             assign(search, &search.bound, branch.variable, -1)
+            if not search.net.families[branch.variable].n_children:
+                assign(search, &search.guess, branch.variable, -1)
             self.depth -= 1
         self.depth = -1

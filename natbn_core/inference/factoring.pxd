@@ -11,6 +11,7 @@ cdef struct Problem:  # Some variables to sum out of the product of some familie
     int* joint  # Hidden variables whose joint posterior is wanted.
     int* queue  # An order to try first, for some hidden variables, as vertices.
     int n_queued, n_hidden, n_children, n_joint
+    int n_late  # So many of the first hidden variables are maximised over, once all others are summed out.
     const int* states  # By variable. Unless NULL, NATs are cut for their effects' states, and may be aligned.
     bint every_grain  # Whether each way to cut the NATs is tried, whatever the effort.
     int variant  # Unless it is 0, the search runs other trials than its usual ones.

@@ -90,7 +90,8 @@ cdef int factorise(const Problem* problem, double grain, const int* ranks, Facto
     cdef int child, at, count, room = 1
     for child in problem.children[:problem.n_children]:
         room += 1 + min(net.families[child].nat.n_nodes, 3 * problem.n_hidden)  # Each cut shrinks something.
-    scopes[0] = Scopes(problem.n_hidden, 0, take_ints(arena, problem.n_hidden + room, 0), NULL, NULL, 0, NULL)
+    scopes[0] = Scopes(problem.n_hidden, 0, NULL, NULL, NULL, 0, NULL, problem.n_late)
+    scopes.sizes = take_ints(arena, problem.n_hidden + room, 0)
     scopes.tables = <Axes*>take(arena, room, sizeof(Axes))
     factoring.factors, factoring.cells = <Factor*>take(arena, room, sizeof(Factor)), 0
     factoring.order = NULL

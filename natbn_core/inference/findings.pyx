@@ -9,20 +9,6 @@ cdef enum:
     STRANDS = 16
 
 
-cdef struct Job:
-    size_t cells
-    int n_links
-    const int* bits
-    const double* chances  # (links, 2): of missing each finding, and of explaining it.
-    double weight
-    bint first
-    const double* mass
-    const double* before  # NULL in the forward pass.
-    double* spare
-    double* out
-    double slope
-
-
 cdef extern from "dispatch.h" nogil:
     "NATBN_DISPATCH(pass_state)"
     void pass_state(Job* job)
@@ -36,7 +22,7 @@ cdef inline void fire(const Job* job, const double* source, size_t stride, doubl
         for pair in range(job.cells // (2 * stride)):
             for at in range(stride):
                 low = 2 * stride * pair + at
-                if job.before == NULL:
+                if not job.backward:
                     out[low], out[low + stride] = miss * out[low], out[low + stride] + hit * out[low]
                 else:
                     out[low] = miss * out[low] + hit * out[low + stride]
@@ -45,8 +31,8 @@ cdef inline void fire(const Job* job, const double* source, size_t stride, doubl
         for at in range(stride):
             low = 2 * stride * pair + at
             off, on = source[low], source[low + stride]
-            out[low] = miss * off if job.before == NULL else miss * off + hit * on
-            out[low + stride] = on + hit * off if job.before == NULL else on
+            out[low] = miss * off + hit * on if job.backward else miss * off
+            out[low + stride] = on if job.backward else on + hit * off
 
 
 cdef inline double dot(const double* a, const double* b, size_t count) noexcept nogil:
@@ -90,6 +76,25 @@ cdef void pass_state_body "pass_state_body"(void* pointer) noexcept nogil:
     (<Job*>pointer).slope = 0 if job.before == NULL else dot(source, job.before, job.cells)
 
 
+cdef void pass_states(Job* job, int n_states, const double* weights, const double* chances,
+                      double* slopes) noexcept nogil:
+    """Sum the step over a cause's states. `slopes` gets each one's."""
+    cdef int state
+    for state in range(n_states):
+        job.chances, job.weight, job.first = chances + 2 * job.n_links * state, weights[state], state == 0
+        if job.first or job.weight > 0 or job.before != NULL:
+            pass_state(job)
+            slopes[state] = job.slope
+
+
+cdef int check_bits(const int[::1] bits, size_t cells) except -1:
+    cdef int link
+    for link in range(len(bits)):
+        if not 0 <= bits[link] < 62 or cells % (<size_t>2 << bits[link]):
+            raise ValueError("a bit is out of range")
+    return 0
+
+
 def pass_cause(const double[::1] mass not None, const int[::1] bits not None, const double[::1] weights not None,
                const double[:, :, ::1] chances not None, double[::1] out not None, double[::1] spare not None,
                const double[::1] before=None):
@@ -99,25 +104,18 @@ def pass_cause(const double[::1] mass not None, const int[::1] bits not None, co
     and return the derivative of the evidence by each weight.
     """
     cdef Job job
-    cdef int state, link
     slopes = np.zeros(len(weights))
     cdef double[::1] by_state = slopes
-    job.cells, job.n_links, job.first = len(mass), len(bits), True
+    job.cells, job.n_links, job.backward = len(mass), len(bits), before is not None
     if len(out) != len(mass) or len(spare) < len(mass) or (before is not None and len(before) != len(mass)):
         raise ValueError("the masses differ in length")
     if (chances.shape[0], chances.shape[1], chances.shape[2]) != (len(weights), len(bits), 2) or not weights.size:
         raise ValueError("the chances do not fit the states and links")
-    for link in range(job.n_links):
-        if not 0 <= bits[link] < 62 or job.cells % (<size_t>2 << bits[link]):
-            raise ValueError("a bit is out of range")
+    check_bits(bits, job.cells)
     job.bits, job.mass, job.out, job.spare = &bits[0], &mass[0], &out[0], &spare[0]
     job.before = NULL
     if before is not None:
         job.before = &before[0]
     with nogil:
-        for state in range(weights.shape[0]):
-            job.chances, job.weight = &chances[state, 0, 0], weights[state]
-            if job.first or job.weight > 0:
-                pass_state(&job)
-                by_state[state], job.first = job.slope, False
+        pass_states(&job, weights.shape[0], &weights[0], &chances[0, 0, 0], &by_state[0])
     return slopes

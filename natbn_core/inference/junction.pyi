@@ -22,6 +22,7 @@ class JunctionTree:
         forward: bool = False,
         variant: int = 0,
         every_grain: bool = False,
+        late: Collection[int] = (),
     ) -> Self: ...
     @property
     def built(self) -> bool: ...
@@ -45,8 +46,5 @@ class JunctionTree:
         marginals: Floats | None,
         joint: Floats | None = None,
     ) -> float: ...
-    def maximise(
-        self, states: dict[int, int], likelihoods: dict[int, Floats] | None = None
-    ) -> dict[int, int] | None: ...
 
 def predict_effects(packed: Packed, effects: Iterable[int], marginals: Floats) -> None: ...

@@ -11,7 +11,7 @@ from natbn_core.inference.factoring cimport Factor, Problem, search
 from natbn_core.inference.packed cimport Net, Packed
 from natbn_core.inference.pieces cimport Lanes, make_lanes, mix_causes
 from natbn_core.inference.planning cimport Step, build
-from natbn_core.inference.propagation cimport Run, collect, distribute, trace
+from natbn_core.inference.propagation cimport Run, collect, distribute
 from natbn_core.inference.triangulation cimport Scopes
 
 
@@ -37,6 +37,7 @@ cdef class JunctionTree:
     So it is with an `effort` of 0, which asks for a quick estimate. A tree planned for the states of some `effects`
     of NATs is smaller, and serves those states alone. An `order` of elimination is tried beside the search's own, and
     each `variant` searches among other orders. With `every_grain`, NATs are cut in each way, whatever the effort.
+    The `late` targets are eliminated after all else, so that `likeliest` can maximise over them alone.
 
     With `split`, buckets are split until the tree fits the limit (Dechter and Rish, "Mini-Buckets"). It then serves
     only for bounds, or as a `Proposal`. One that goes `forward` draws parents before their children.
@@ -44,12 +45,12 @@ cdef class JunctionTree:
 
     def __cinit__(self, Packed packed not None, targets, observed, intervened, double limit, double effort,
                   joint=(), bint gate_variables=True, effects=None, bint split=False, order=(),
-                  bint forward=False, unsigned short variant=0, bint every_grain=False):
+                  bint forward=False, unsigned short variant=0, bint every_grain=False, late=()):
         cdef const Net* net = &packed.net
         cdef Problem* problem = &self.problem
         cdef Arena scratch = Arena(NULL, NULL, 0, 0)
         cdef double joint_cells = 1
-        cdef int variable, state
+        cdef int variable, state, at
         self.packed, self.roles = packed, take_ints(&self.arena, net.n, ABSENT)
         for role, variables in (HIDDEN, targets), (HIDDEN, joint), (OBSERVED, observed), (SET, intervened):
             for variable in variables:
@@ -74,6 +75,12 @@ cdef class JunctionTree:
         try:
             with nogil:
                 self.prune(&scratch)
+            if late:
+                chosen = set(late)
+                hidden = [variable for variable in problem.hidden[:problem.n_hidden]]
+                for at, variable in enumerate(sorted(hidden, key=chosen.__contains__, reverse=True)):
+                    problem.hidden[at] = variable
+                    problem.n_late += variable in chosen
             if order:
                 vertices = {problem.hidden[at]: at for at in range(problem.n_hidden)}
                 problem.queue = take_ints(&scratch, problem.n_hidden, 0)
@@ -242,23 +249,6 @@ cdef class JunctionTree:
                     raise ValueError("the joint posterior has the wrong length")
                 memcpy(&joint[0], run.workspace + ones.place, ones.cells * sizeof(double))
             return run.log_total
-        finally:
-            release(&arena)
-
-    def maximise(self, dict states not None, dict likelihoods=None):
-        """The likeliest states of the hidden variables, by variable, or None if the evidence is impossible."""
-        cdef Arena arena = Arena(NULL, NULL, 0, 0)
-        cdef Run run
-        cdef int* chosen
-        try:
-            _holder = self.start(&run, states, likelihoods, &arena)
-            chosen, run.maximise = take_ints(&arena, self.plan.factoring.scopes.n_vertices, 0), True
-            with nogil:
-                collect(&run)
-                trace(&run, NULL, chosen)
-            if run.log_total == -INFINITY:
-                return None
-            return {self.problem.hidden[at]: chosen[at] for at in range(self.problem.n_hidden)}
         finally:
             release(&arena)
 

@@ -2,7 +2,7 @@ from libc.stdint cimport uint64_t
 
 from natbn_core.inference.packed cimport Net
 from natbn_core.inference.pieces cimport Lanes
-from natbn_core.inference.planning cimport Plan
+from natbn_core.inference.planning cimport Plan, Step
 
 
 cdef struct Run:  # All that changes while a plan is run.
@@ -24,3 +24,19 @@ cdef struct Run:  # All that changes while a plan is run.
 cdef double collect(Run* run) noexcept nogil
 cdef void distribute(Run* run) noexcept nogil
 cdef void trace(const Run* run, const uint64_t* key, int* chosen) noexcept nogil
+
+
+cdef inline const double* cells_given(const Run* run, const Step* step, const int* chosen) noexcept nogil:
+    """Where a step's table starts, given the states of the later steps' vertices. Its own lie a slab apart."""
+    cdef const double* cells = run.workspace + step.table
+    cdef int axis
+    for axis in range(step.axes.n):
+        cells += chosen[step.axes.vertices[axis]] * step.axes.strides[axis]
+    return cells
+
+
+cdef inline int best_state(const Step* step, const double* cells) noexcept nogil:
+    cdef int state, best = 0
+    for state in range(1, step.states):
+        best = state if cells[state * step.slab] > cells[best * step.slab] else best
+    return best

@@ -151,6 +151,8 @@ cdef inline void add_slabs(const double* table, const Step* step, int count, dou
 
 cdef inline bint takes_maximum(const Run* run, const Step* step) noexcept nogil:
     """Without shifts, all of a bucket's parts but one maximise, which bounds the sum from above."""
+    if run.plan.factoring.scopes.n_late:
+        return run.maximise and step.vertex < run.plan.factoring.scopes.n_late
     return run.maximise or (step.siblings > 0 and run.shifts == NULL)
 
 
@@ -379,19 +381,17 @@ cdef void trace(const Run* run, const uint64_t* key, int* chosen) noexcept nogil
     """After collecting possible evidence, give each vertex a state: a random one with a key, or else the best."""
     cdef const Step* step
     cdef const double* cells
-    cdef int at, axis, state, choice
-    cdef double mass, cell
+    cdef int at, state, choice
+    cdef double mass
     for at in reversed(range(run.plan.n_steps)):
         step = &run.plan.steps[at]
         if step.vertex < 0:
             continue
-        cells, choice, mass = run.workspace + step.table, 0, 0
-        for axis in range(step.axes.n):
-            cells += chosen[step.axes.vertices[axis]] * step.axes.strides[axis]
-        for state in range(step.states):
-            cell = cells[state * step.slab]
-            choice, mass = state if cell > cells[choice * step.slab] else choice, mass + cell
+        cells, mass = cells_given(run, step, chosen), 0
+        choice = best_state(step, cells)
         if key != NULL:
+            for state in range(step.states):
+                mass += cells[state * step.slab]
             mass *= random_fraction(key[0], at)
             for state in range(step.states):
                 mass -= cells[state * step.slab]

@@ -11,6 +11,7 @@ cdef struct Scopes:  # A graph in which the vertices of each table are all joine
     int* queue  # Vertices that must go in this order. The others go whenever they are cheaper than the next.
     int n_queued
     double* loads  # By vertex: a trial adds the cells of each table that holds it. May be NULL.
+    int n_late  # So many of the first vertices go after all others, whatever the queue says.
 
 
 cdef struct Trial:

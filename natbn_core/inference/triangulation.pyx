@@ -32,6 +32,7 @@ cdef struct Graph:
     int* heap
     int* stale
     int n_heap, n_stale, number
+    int n_held  # So many of the first vertices may not go yet.
 
 
 cdef inline uint64_t edge_key(int a, int b) noexcept nogil:
@@ -123,7 +124,7 @@ cdef inline void rescore(Graph* graph, int index) noexcept nogil:
     vertex.stale, vertex.score = False, vertex.fill + vertex.bits / 1024
     if graph.number > 1 and vertex.fill > 0:
         vertex.score *= 1 + random_fraction(graph.number, graph.work) * (0.1 if graph.number & 2 else 0.6)
-    if vertex.waiting:
+    if vertex.waiting or index < graph.n_held:
         vertex.score = INFINITY
     settle(graph, index, vertex.slot)
 
@@ -148,6 +149,13 @@ cdef int eliminate(Graph* graph, int index) except -1 nogil:
     return 0
 
 
+cdef inline int next_turn(const Scopes* scopes, int turn) noexcept nogil:
+    turn += 1
+    while turn < scopes.n_queued and scopes.queue[turn] < scopes.n_late:
+        turn += 1
+    return turn
+
+
 cdef int fill_graph(Graph* graph, const Scopes* scopes) except -1 nogil:
     cdef int n = scopes.n_vertices, at, size
     cdef double bits
@@ -159,8 +167,8 @@ cdef int fill_graph(Graph* graph, const Scopes* scopes) except -1 nogil:
         graph.vertices[at] = Vertex(
             graph.heap, 0, 0, at, True, False, 1 if graph.number & 1 else size, 0, 0, bits, bits, 0
         )
-    for at in range(1, scopes.n_queued):
-        graph.vertices[scopes.queue[at]].waiting = True
+    for at in range(next_turn(scopes, -1) + 1, scopes.n_queued):
+        graph.vertices[scopes.queue[at]].waiting = scopes.queue[at] >= scopes.n_late
     for at in range(scopes.n_tables):
         join_all(graph, scopes.tables[at].vertices, scopes.tables[at].n)
     for at in range(n):
@@ -176,13 +184,17 @@ cdef int find_order(const Scopes* scopes, int number, double bound, int* order, 
     """
     cdef Graph graph
     cdef Vertex* vertex
-    cdef int rank, neighbour, turn = 0
+    cdef int rank, neighbour, late, turn = next_turn(scopes, -1)
     cdef double cells
     memset(&graph, 0, sizeof(Graph))
-    graph.number, trial.cells = number, 0
+    graph.number, graph.n_held, trial.cells = number, scopes.n_late, 0
     try:
         fill_graph(&graph, scopes)
         for rank in range(scopes.n_vertices):
+            if graph.n_held == graph.n_heap:
+                graph.n_held = 0
+                for late in range(scopes.n_late):
+                    rescore(&graph, late)
             order[rank], graph.n_heap = graph.heap[0], graph.n_heap - 1
             settle(&graph, graph.heap[graph.n_heap], 0)
             vertex, cells = &graph.vertices[order[rank]], scopes.sizes[order[rank]]
@@ -198,10 +210,11 @@ cdef int find_order(const Scopes* scopes, int number, double bound, int* order, 
                 memcpy(order + rank + 1, graph.heap, graph.n_heap * sizeof(int))
                 break
             eliminate(&graph, order[rank])
-            if turn + 1 < scopes.n_queued and order[rank] == scopes.queue[turn]:
-                turn += 1
-                graph.vertices[scopes.queue[turn]].waiting = False
-                rescore(&graph, scopes.queue[turn])
+            if turn < scopes.n_queued and order[rank] == scopes.queue[turn]:
+                turn = next_turn(scopes, turn)
+                if turn < scopes.n_queued:
+                    graph.vertices[scopes.queue[turn]].waiting = False
+                    rescore(&graph, scopes.queue[turn])
     finally:
         release(&graph.arena)
         close_table(&graph.edges)

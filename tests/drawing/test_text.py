@@ -4,7 +4,7 @@ from drawn import CONTROL, ODD, VISITS, is_harmless, odd_network
 
 import natbn
 from natbn.drawing.causes import Causes
-from natbn.drawing.words import aligned, bar, percent
+from natbn.words import aligned, bar, percent
 
 
 def line(text, part):

@@ -128,7 +128,7 @@ def test_a_row_without_a_class_is_named(gap):
 def test_without_scikit_learn_the_message_says_what_to_install():
     script = "import sys; sys.modules['sklearn'] = None; import natbn.estimators"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
-    assert 'pip install "natbn[sklearn]"' in result.stderr
+    assert 'pip install "scikit-learn>=1.6"' in result.stderr
 
 
 def test_rows_too_sparse_for_a_tree_are_estimated():

@@ -2,16 +2,16 @@
 
 A finding is an observed effect of one gate. Its level came about if no cause passed it and some cause reached it. The
 first half factorises. For the second, a pass over the causes keeps the probability of each set of findings explained
-so far. Unlike Heckerman's Quickscore, it subtracts nothing.
+so far. Unlike Heckerman's Quickscore, it subtracts nothing. Its masses then give the marginals of unobserved findings.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from functools import reduce
 from itertools import accumulate
 from math import inf, log
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,12 +20,14 @@ from natbn.model.gates import Gates
 from natbn_core.arrays import Floats, Ints
 from natbn_core.inference.alignment import order_causes
 from natbn_core.inference.findings import pass_cause
+from natbn_core.inference.foresight import foresee
 from natbn_core.inference.junction import JunctionTree
 
 _LEAST_LINKS = 48  # With fewer, a junction tree answers before this pass is planned.
 _MOST_FINDINGS = 62
 _LEAST_NUMBER, _NEGLIGIBLE = 1e-300, 45  # What underflowed must be so many nats below the evidence.
 _SPEED = 4  # How many of the pass's cells take as long as one of a junction tree.
+_AGAIN = 0.4  # Of a step's time, what it takes in one direction for a foreseen effect.
 
 
 class Underflow(Exception):
@@ -33,7 +35,7 @@ class Underflow(Exception):
 
 
 class _Step(NamedTuple):
-    """A cause that several findings share, or all of one finding's own causes together."""
+    """One cause, or all of one finding's own causes together."""
 
     cause: int
     """-1 for a finding's own."""
@@ -45,6 +47,10 @@ class _Step(NamedTuple):
     """The bits of the findings that end here, highest first."""
 
 
+_Kept: TypeAlias = tuple[int, Ints, int, Floats, Floats, Floats, Floats]
+"""A step as `foresee` takes it."""
+
+
 def gathers(gates: Gates, level: int) -> bool:
     """Whether a NAT seen at this level is one gate that needs some cause to reach it, and nothing more."""
     if len(gates.direct) == 0 or gates.direct.min() != gates.direct.max():
@@ -54,27 +60,50 @@ def gathers(gates: Gates, level: int) -> bool:
     return level > 0
 
 
+def is_foreseeable(gates: Gates) -> bool:
+    """Whether a NAT is one gate, which stays on one side of each level just if each of its causes does."""
+    kinds = gates.direct.tobytes()
+    return 1 not in kinds or (0 not in kinds and gates.has_leak)
+
+
 class FindingsPass:
-    """Stands in a plan as a junction tree does. `rest` is the tree of all other evidence."""
+    """Stands in a plan as a junction tree does. `rest` is the tree of all other evidence.
+
+    The `foreseen` effects are unobserved ones that it gives the marginals of.
+    """
 
     built = True
 
     def __init__(
-        self, compiled: Compiled, causes: Mapping[int, Sequence[int]], rest: JunctionTree, memory_limit: float
+        self,
+        compiled: Compiled,
+        causes: Mapping[int, Sequence[int]],
+        rest: JunctionTree,
+        memory_limit: float,
+        foreseen: Sequence[int],
     ) -> None:
-        self._compiled, self._rest, self._findings = compiled, rest, list(causes)
+        self._compiled, self._rest, self._findings, self.foreseen = compiled, rest, list(causes), foreseen
         links: dict[int, list[int]] = {}
         for finding, own in causes.items():
             for cause in own:
                 links.setdefault(cause, []).append(finding)
-        self._links, self._steps = links, _steps(causes, links, len(compiled.sizes))
+        linked = {effect: links.keys() & compiled.model.parents[effect] for effect in foreseen}
+        tied = {effect: own for effect, own in linked.items() if len(own) > 1}
+        self._apart = {cause for cause, own in links.items() if len(own) > 1}.union(*tied.values())
+        self._links, self._steps = links, _steps(causes, links, self._apart, len(compiled.sizes))
         self._stored = [0, *accumulate(2.0**step.width for step in self._steps)]
-        work = sum(2.0**step.width * (len(step.findings) + 2) for step in self._steps)
+        spent = [0, *accumulate(2.0**step.width * (len(step.findings) + 2) for step in self._steps)]
+        work, places = spent[-1], {step.cause: at for at, step in enumerate(self._steps)}
+        for effect, shared in tied.items():
+            span = [places[cause] for cause in shared]
+            work += _AGAIN * (compiled.sizes[effect] - 1) * (spent[max(span) + 1] - spent[min(span)])
         self.largest, self.n_gate_variables = 2 ** max(step.width for step in self._steps), len(causes)
         # Halving the steps, to recompute what is not stored, holds one mass for each level of the recursion.
         reserved = self.largest * (5 + len(self._steps).bit_length()) + rest.memory / 8
         self._room = max(0.0, memory_limit / 8 - reserved)
         self.memory = 8 * min(reserved + self._room, 5 * self.largest + self._stored[-1] + rest.memory / 8)
+        if foreseen:  # All masses are kept, in both directions.
+            self._room, self.memory = inf, 8 * (reserved + 3 * self._stored[-1])
         self.cells, self.n_hidden = work / _SPEED + 2 * rest.cells, rest.n_hidden
 
     @classmethod
@@ -85,26 +114,30 @@ class FindingsPass:
         known: Collection[int],
         make_rest: Callable[[Collection[int], Collection[int]], JunctionTree],
         memory_limit: float,
+        foreseen: Sequence[int] = (),
     ) -> FindingsPass | None:
         """The pass for these observed effects, if it applies. `make_rest(causes, findings)` leaves the findings out."""
         model, sizes, causes = compiled.model, compiled.sizes, {}
-        if sum(len(model.parents[effect]) for effect in effects) < _LEAST_LINKS:
+        least_links, least_findings = (0, 1) if foreseen else (_LEAST_LINKS, 2)
+        if sum(len(model.parents[effect]) for effect in effects) < least_links:
             return None
         for effect, state in effects.items():
             hidden = [cause for cause in model.parents[effect] if cause not in known and sizes[cause] > 1]
             if len(hidden) > 1 and gathers(gates := model.gates[effect], gates.order.tolist().index(state)):
                 causes[effect] = hidden
         everyone = {cause for own in causes.values() for cause in own}
+        around = {cause for effect in foreseen for cause in model.parents[effect]}
+        everyone |= {cause for cause in around if cause not in known and sizes[cause] > 1}
         if (
-            not 1 < len(causes) <= _MOST_FINDINGS
-            or sum(map(len, causes.values())) < _LEAST_LINKS
+            not least_findings <= len(causes) <= _MOST_FINDINGS
+            or sum(map(len, causes.values())) < least_links
             or any(not everyone.isdisjoint(model.parents[cause]) for cause in everyone)
         ):
             return None
         rest = make_rest(everyone, causes)
         if not rest.built or len(set(rest.components()[list(everyone)].tolist())) < len(everyone):
             return None
-        found = cls(compiled, causes, rest, memory_limit)
+        found = cls(compiled, causes, rest, memory_limit, foreseen)
         return found if found.memory <= memory_limit else None
 
     def propagate(
@@ -115,15 +148,16 @@ class FindingsPass:
         priors = np.empty(first[-1])
         if (log_rest := self._rest.propagate(states, likelihoods, priors)) == -inf:
             return -inf
-        run = _Run(self._compiled, self._links, states, priors, self._findings)
-        log_evidence = log_rest + run.log_scale + log(self._sum(run, marginals is not None))
+        run, kept = _Run(self._compiled, self._links, self._apart, states, priors, self._findings), list[_Kept]()
+        log_evidence = log_rest + run.log_scale + log(self._sum(run, marginals is not None, kept))
         if marginals is not None:
             for cause, weights in run.likelihoods().items():
                 likelihoods[cause] = weights * likelihoods.get(cause, 1)
             self._rest.propagate(states, likelihoods, marginals)
+            foresee(self._compiled.packed, self.foreseen, kept[::-1], marginals)
         return log_evidence
 
-    def _sum(self, run: _Run, derivatives: bool) -> float:
+    def _sum(self, run: _Run, derivatives: bool, kept: list[_Kept]) -> float:
         """The probability that all findings are explained. Where masses don't fit, they are computed again."""
         steps, spare = self._steps, np.empty(self.largest)
 
@@ -141,8 +175,10 @@ class FindingsPass:
             for bit in reversed(step.closed):
                 explained, after = after, np.zeros(2 * len(after))
                 after.reshape(-1, 2, 1 << bit)[:, 1] = explained.reshape(-1, 1 << bit)
-            out = np.empty(len(after))
-            run.note(step, pass_cause(after, step.bits, *run.numbers(step), out, spare, widened(before, step)))
+            out, numbers, mass = np.empty(len(after)), run.numbers(step), widened(before, step)
+            run.note(step, pass_cause(after, step.bits, *numbers, out, spare, mass))
+            if self.foreseen:
+                kept.append((step.cause, step.bits, sum(1 << bit for bit in step.closed), *numbers, mass, after))
             return out[: len(before)]
 
         def both_ways(start: int, stop: int, mass: Floats, after: Floats) -> Floats:
@@ -165,9 +201,14 @@ class FindingsPass:
         return float(evidence)
 
 
-def _steps(causes: Mapping[int, Sequence[int]], links: Mapping[int, list[int]], n_variables: int) -> list[_Step]:
-    """A finding begins with its own causes, just before the first that it shares, and ends with the last."""
-    left = {finding: sum(len(links[cause]) > 1 for cause in own) for finding, own in causes.items()}
+def _steps(
+    causes: Mapping[int, Sequence[int]], links: Mapping[int, list[int]], apart: Set[int], n_variables: int
+) -> list[_Step]:
+    """A finding begins with its own causes, just before the first that it shares, and ends with the last.
+
+    The causes that stand `apart` have a step each. They include all that are shared.
+    """
+    left = {finding: len(apart & set(own)) for finding, own in causes.items()}
     steps: list[_Step] = []
     begun: list[int] = []
 
@@ -182,9 +223,13 @@ def _steps(causes: Mapping[int, Sequence[int]], links: Mapping[int, list[int]], 
         if finding not in begun:
             begun.append(finding)
             add(-1, [finding])
+            for cause in causes[finding]:
+                if cause in apart and len(links[cause]) == 1:
+                    left[finding] -= 1
+                    add(cause, [finding])
 
-    for finding in causes:
-        if not left[finding]:
+    for finding, own in causes.items():
+        if all(len(links[cause]) == 1 for cause in own):
             begin(finding)
     for cause in order_causes(list(causes.values()), n_variables):
         if len(links[cause]) > 1:
@@ -202,6 +247,7 @@ class _Run:
         self,
         compiled: Compiled,
         links: Mapping[int, list[int]],
+        apart: Set[int],
         states: Mapping[int, int],
         priors: Floats,
         findings: Sequence[int],
@@ -226,7 +272,7 @@ class _Run:
         lost = np.where(real & (given_priors < _LEAST_NUMBER), log(_LEAST_NUMBER) + self._allowed - totals, -inf)
         self.least_evidence = float(np.exp(min(0, max(lost.max(), log(_LEAST_NUMBER)) + _NEGLIGIBLE)))
         self._slopes = np.zeros(real.shape)
-        self._own = {finding: self._gathered(links, *own) for finding, own in given.items()}
+        self._own = {finding: self._gathered(apart, *own) for finding, own in given.items()}
 
     def _read(
         self, compiled: Compiled, finding: int, states: Mapping[int, int], columns: Ints
@@ -250,10 +296,10 @@ class _Run:
         return hidden, chances[rows], chances[fixed]
 
     def _gathered(
-        self, links: Mapping[int, list[int]], hidden: list[int], chances: Floats, fixed: Floats
+        self, apart: Set[int], hidden: list[int], chances: Floats, fixed: Floats
     ) -> tuple[Floats, list[int], Floats, Floats]:
         """A finding's own causes as one, which misses or hits. Then their rows, their chances, and their fellows'."""
-        own = [at for at, cause in enumerate(hidden) if len(links[cause]) == 1]
+        own = [at for at, cause in enumerate(hidden) if cause not in apart]
         rows = [self._rows[hidden[at]] for at in own]
         miss, hit = np.concatenate([np.einsum("cs,csk->ck", self._weights[rows], chances[own]), fixed]).T
         with np.errstate(divide="ignore", invalid="ignore"):

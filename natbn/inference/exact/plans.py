@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from natbn.errors import TooLarge
 from natbn.inference.compiled import Compiled
-from natbn.inference.exact.findings import FindingsPass
+from natbn.inference.exact.findings import FindingsPass, is_foreseeable
 from natbn.inference.questions import Question
 from natbn_core.inference.junction import JunctionTree
 from natbn_core.inference.packed import Packed
@@ -179,7 +179,7 @@ def seen_effects(compiled: Compiled, question: Question) -> tuple[tuple[int, int
 
 def findings_plan(compiled: Compiled, question: Question, memory_limit: float) -> Plan | None:
     """The plan of a pass over the findings alone, if that applies and fits."""
-    need = _Need.of(question, memory_limit)._replace(effects=seen_effects(compiled, question))
+    need = _Need.of(question, memory_limit)._replace(effects=seen_effects(compiled, question), patience=_PATIENCE)
     found = _Pruner(compiled, need).findings_pass()
     return Plan([found], pruned=True) if found else None
 
@@ -250,14 +250,19 @@ class _Pruner:
         return affordable(self._tree(group, 0.5), "the exact answer", self.need.memory_limit, ESTIMATE_INSTEAD)
 
     def findings_pass(self) -> FindingsPass | None:
-        def rest(causes: Collection[int], findings: Collection[int]) -> JunctionTree:
-            return self._tree([*self.sinks, *causes], 0.5, findings, _WHOLE_CELLS)
+        """Many sinks that are single gates are foreseen by the pass. Other sinks join the tree of the rest."""
+        need, gates = self.need, self.compiled.model.gates
 
-        need = self.need
-        found = FindingsPass.of(
-            self.compiled, dict(need.effects), need.observed | need.intervened, rest, need.memory_limit
-        )
-        return found
+        def foreseeing(effects: list[int]) -> FindingsPass | None:
+            def rest(causes: Collection[int], findings: Collection[int]) -> JunctionTree:
+                return self._tree([*set(self.sinks).difference(effects), *causes], 0.5, findings, _WHOLE_CELLS)
+
+            known = need.observed | need.intervened
+            return FindingsPass.of(self.compiled, dict(need.effects), known, rest, need.memory_limit, effects)
+
+        single = [sink for sink in self.sinks if sink in gates and is_foreseeable(gates[sink])]
+        found = foreseeing(single) if len(single) >= _MANY_SINKS else None
+        return found if found and found.cells <= need.patience else foreseeing([])
 
     def _independent_effects(self) -> tuple[list[int], list[JunctionTree]]:
         """Take from the sinks those whose causes are roots that the evidence leaves independent. Also their tree."""

@@ -16,6 +16,7 @@ from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Question, impossible
 from natbn_core.arrays import Floats
 from natbn_core.inference.junction import JunctionTree, predict_effects
+from natbn_core.inference.likeliest import likeliest
 
 
 def marginals(planner: Planner, question: Question, memory_limit: float, *, patient: bool = True) -> Posterior:
@@ -65,14 +66,22 @@ def joint(compiled: Compiled, question: Question, memory_limit: float) -> Floats
     return posterior
 
 
-def most_probable(compiled: Compiled, question: Question, memory_limit: float) -> dict[int, int]:
-    """The likeliest states of the hidden variables. NATs stay whole, which sums their gate variables out first."""
-    tree = tree_of(compiled, question, range(len(compiled.sizes)), memory_limit, gate_variables=False)
+def most_probable(
+    compiled: Compiled, question: Question, count: int, memory_limit: float
+) -> list[tuple[float, dict[int, int]]]:
+    """The likeliest states of the hidden targets, each after its log-probability with the evidence.
+
+    Gate variables must be summed out before any cause is maximised. So where all are targets, NATs stay whole.
+    """
+    if question.targets is None:
+        tree = tree_of(compiled, question, range(len(compiled.sizes)), memory_limit, gate_variables=False)
+    else:
+        tree = tree_of(compiled, question, question.targets, memory_limit, late=question.targets)
     way_out = 'observe more variables, raise memory_limit, or take the best that method="auto" finds'
     affordable(tree, "the most probable explanation", memory_limit, way_out)
-    if (chosen := tree.maximise(question.states, question.likelihoods)) is None:
-        raise impossible(compiled.model, question)
-    return chosen
+    if found := likeliest(tree, question.states, question.likelihoods, count):
+        return found
+    raise impossible(compiled.model, question)
 
 
 def tree_of(

@@ -10,7 +10,7 @@ import numpy as np
 
 from natbn.clock import Clock, OutOfTime
 from natbn.data.dataset import Dataset
-from natbn.data.records import never_observed, weights_of
+from natbn.data.records import experience, never_observed, observed_weights, weights_of
 from natbn.learning.missing.completing import completed, first_completion
 from natbn.model.model import Model
 from natbn.parallel import Workers
@@ -66,7 +66,7 @@ class SampledEm:
 def gaps_of(dataset: Dataset) -> dict[str, Any]:
     """What a network records of the missing cells that it was learned from, until exact EM adds its own record."""
     return {
-        "records": float(weights_of(dataset).sum()),
+        **experience(dataset.names, weights_of(dataset).sum(), observed_weights(dataset)),
         "missing_cells": int(np.count_nonzero(dataset.codes < 0)),
         "never_observed": [dataset.names[at] for at in never_observed(dataset)],
         "parameters": "sampled EM",

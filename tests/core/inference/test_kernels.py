@@ -70,7 +70,7 @@ def packed_with(**changes):
         lambda: annealed([2, 0, 0, 1]),
         lambda: annealed([1, 0, 0, 9]),
         lambda: tally(PACKED, CODES, np.ones(4), np.zeros(1, np.int32), np.zeros((1, COMPILED.sizes[0]))),
-        lambda: Branching(PACKED, np.full(6, 9, np.int32), frozenset(), {}, 0),
+        lambda: Branching(PACKED, np.full(6, 9, np.int32), frozenset(), {}, 0, max),
         lambda: pass_cause(np.ones(4), np.array([2], np.int32), np.ones(2), np.ones((2, 1, 2)), np.ones(4), np.ones(4)),
         lambda: order_causes([[0, 6]], 6),
         lambda: Incomplete(PACKED, CODES, 0, 4, np.zeros(3), 1e6),

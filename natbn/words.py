@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from math import floor, log10
 from unicodedata import combining, east_asian_width
 
 # Control characters, those that reorder or break a line, and those that XML or UTF-8 cannot hold.
@@ -30,11 +31,19 @@ def counted(count: int, noun: str) -> str:
 
 
 def percent(probability: float, digits: int = 0) -> str:
-    """A percentage that reads as 0% or 100% only if it is."""
-    step = 10.0**-digits
-    if 1e-12 < 100 * (1 - probability) < step:
-        return f">{100 - step:.{digits}f}%"
-    return f"<{step:.{digits}f}%" if 0 < 100 * probability < step else f"{probability:.{digits}%}"
+    """A percentage with at least so many decimals. Near 0 or 100, the gap keeps two significant digits."""
+    rest = 1 - probability
+    if 0 < probability < 1e-7:
+        return f"{100 * probability:.1e}%"
+    if 1e-12 < rest < 1e-7:
+        return ">99.99999%"
+    nearest = float(f"{100 * min(probability, rest if 1e-12 < rest < 0.01 else 1):.2g}")
+    return f"{probability:.{max(digits, 1 - floor(log10(nearest)) if nearest > 0 else 0)}%}"
+
+
+def points(shift: float) -> str:
+    """A difference of probabilities in percentage points, with its sign."""
+    return "0" if abs(shift) < 1e-12 else "+−"[shift < 0] + percent(min(abs(shift), 1), 1)[:-1]
 
 
 def bar(share: float, length: int = 10) -> str:
