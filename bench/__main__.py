@@ -18,6 +18,7 @@ AREAS = {
     "inference": "Inference and sampling",
     "estimates": "Estimates",
     "diagnosis": "Diagnosis",
+    "analysis": "Analysis and updating",
     "experiment": "The experiment of Xiang and Sun",
     "compression": "Compression",
     "em": "Missing cells",

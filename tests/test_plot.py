@@ -93,9 +93,9 @@ def test_without_the_extra_dot_works_and_the_rest_says_what_to_install(monkeypat
     monkeypatch.setitem(sys.modules, "graphviz", None)
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     plot.network(VISITS).save(tmp_path / "a.dot")
-    with pytest.raises(natbn.NatbnError, match=r"natbn\[plot\]"):
+    with pytest.raises(natbn.NatbnError, match=r"pip install (graphviz|matplotlib)"):
         plot.network(VISITS).save(tmp_path / "a.svg")
-    with pytest.raises(natbn.NatbnError, match=r"natbn\[plot\]"):
+    with pytest.raises(natbn.NatbnError, match=r"pip install (graphviz|matplotlib)"):
         plot.histogram(natbn.nml.histogram([1, 2, 3]))
     assert [path.name for path in tmp_path.iterdir()] == ["a.dot"]
     assert list(VISITS._repr_mimebundle_()) == ["text/plain"]
@@ -124,3 +124,20 @@ def test_without_the_program_it_says_what_to_install(monkeypatch, tmp_path):
 def test_mistakes(call, message):
     with pytest.raises(natbn.NatbnError, match=message):
         call()
+
+
+def test_bars_and_tornadoes_show_the_rankings():
+    seen = {"cough": "mild", "off_work": "yes"}
+    gains, impact = VISITS.information_gain("flu", seen), VISITS.evidence_impact("flu", seen)
+    [axes] = plot.bars(gains, top=3).figure.axes
+    assert [own.get_width() for own in axes.patches] == list(gains.values())[:3]
+    assert [own.get_text() for own in axes.get_yticklabels()] == list(gains)[:3]
+    [axes] = plot.bars(impact, "yes").figure.axes
+    assert [own.get_width() for own in axes.patches] == [100 * own["yes"] for own in impact.values()]
+    slopes = VISITS.sensitivity("flu", "yes", seen)
+    chart = plot.tornado(slopes, top=4)
+    ends = [100 * own[end] for end in ("halved", "doubled") for own in slopes.records(4)]
+    assert [own.get_x() + own.get_width() for own in chart.figure.axes[0].patches] == pytest.approx(ends)
+    assert chart.render("png").startswith(b"\x89PNG")
+    with pytest.raises(natbn.NatbnError, match="information_gain"):
+        plot.bars(slopes)

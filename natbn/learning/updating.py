@@ -41,11 +41,14 @@ from natbn_core.counting.records import Records
 from natbn_core.nat.search import TreeSearch
 from natbn_core.nat.values import FamilyData, FittedNat
 
-_LEAST_ROW = 3.0
-"""The records that a row is worth however rare its parents' states are, unless the whole network is worth less."""
+_LEAST_ROW, _LEAST_SHARE = 10.0, 0.01
+"""A row of rare parents' states is still worth so many records, or this share of all if that is less.
+
+Otherwise its first record would overrule it, which costs 0.01 nats a row over ten updates of hepar2.
+"""
 _DRAWS, _DRAWN_CELLS = 20_000, 2**27
 _EXACT_MEMORY = 2**25  # Past this, a row is sooner drawn than summed over.
-_BARRIER = 1e-4  # The exponent that keeps a NAT's fit off the boundary.
+_BARRIER = 1e-8  # Of all records, the exponent that keeps a NAT's fit off the boundary.
 _SURPRISE = 1e-9  # Of its family's least probability, what a zero counts for when gaps are filled.
 _OUTDATED = (
     "total",
@@ -211,7 +214,8 @@ class _Imagined(NamedTuple):
         """The NAT, fitted to these records and the new ones."""
         states, counts = new.arrays()
         states, counts = np.concatenate([self.states, states]), np.concatenate([self.counts, counts])
-        aim = Aim(prior=_BARRIER, leak_prior=_BARRIER, laplace=False, tolerance=1e-9)
+        barrier = _BARRIER * counts.sum()
+        aim = Aim(prior=barrier, leak_prior=barrier, laplace=False, tolerance=1e-4 * barrier)
         search = TreeSearch(FamilyData.of_arrays(states, counts, new.sizes[:-1]), aim)
         return Gates(*search.refitted(FittedNat.of_gates(*self.gates)).gates(False, self.gates.has_leak))
 
@@ -238,7 +242,7 @@ class _Prior:
     def of(self, child: int) -> Floats | _Imagined:
         """A table's counts, or a NAT's records."""
         model, strength = self._model, self._strengths[child]
-        family, parents, least = model.families[child], model.parents[child], min(_LEAST_ROW, strength)
+        family, parents, least = model.families[child], model.parents[child], min(_LEAST_ROW, _LEAST_SHARE * strength)
         if isinstance(family, Table):
             joint = (
                 self._joints[child] if self._joints else frequencies(self._draws, parents, child) / self._draws.total

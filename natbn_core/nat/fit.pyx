@@ -52,12 +52,15 @@ cdef void copy_fisher(Fitter* fitter) noexcept nogil:
 
 
 cdef inline void add_curvature(Fitter* fitter, int active, int level, double curvature) noexcept nogil:
-    """Of a term in one level's probability, which is the difference of two tails."""
+    """Of a term in one level's probability, which is the difference of two tails.
+
+    Near 0 it dwarfs the rest of the matrix, and without a ridge of its own would leave a pivot to rounding.
+    """
     cdef int cuts = fitter.passes.n_cuts, stride = stride_of(fitter.passes.n_active * cuts), at = active * cuts + level
     if level < cuts:
-        fitter.matrix[at * (stride + 1)] += curvature
+        fitter.matrix[at * (stride + 1)] += curvature * (1 + 1e-13)
     if level > 0:
-        fitter.matrix[(at - 1) * (stride + 1)] += curvature
+        fitter.matrix[(at - 1) * (stride + 1)] += curvature * (1 + 1e-13)
     if 0 < level < cuts:
         fitter.matrix[(at - 1) * (stride + 1) + 1] -= curvature
 

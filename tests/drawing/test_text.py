@@ -15,7 +15,7 @@ def test_it_says_who_reinforces_and_undermines_and_how_strongly():
     text = VISITS.explain("fever")
     order = [text.index(part) for part in ("undermine", "reinforce", "flu = yes", "cold = yes", "paracetamol", "leak")]
     assert order == sorted(order)
-    for part, chance in [("flu =", "85%"), ("reinforce", "92%"), ("undermine", "14%"), ("leak", " 2%")]:
+    for part, chance in [("flu =", "85%"), ("reinforce", "92%"), ("undermine", "14%"), ("leak", " 2.0%")]:
         assert chance in line(text, part)
 
 
@@ -84,7 +84,8 @@ def test_an_unknown_variable_is_named():
 
 
 def test_only_certainty_reads_as_certain():
-    assert list(map(percent, [0, 1e-9, 0.5, 0.9999, 1])) == ["0%", "<1%", "50%", ">99%", "100%"]
+    chances = [0, 1e-9, 0.00032, 0.0449, 0.0999, 0.5, 0.9968, 1 - 1e-9, 1]
+    assert " ".join(map(percent, chances)) == "0% 1.0e-07% 0.032% 4.5% 10% 50% 99.68% >99.99999% 100%"
 
 
 def test_wide_characters_line_up():

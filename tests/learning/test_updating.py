@@ -145,3 +145,14 @@ def test_an_ensemble_updates_each_member():
     moved = natbn.update(members, more)
     assert moved.members == [natbn.update(own, more, strength=200) for own in members.members]
     assert moved.learning["records"] == 2200
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_fit_may_start_from_single_causals_of_0(seed):
+    net, rng = one_nat(seed, [2, 2, 3, 2, 3], 4, shuffle=True), np.random.default_rng(seed)
+    nat = net.family("e")
+    thin = {leaf: rows * np.where(rng.random(rows.shape) < 0.3, 1e-11, 1) for leaf, rows in nat.single_causals.items()}
+    net = net.with_family("e", nat.with_single_causals({leaf: own / own.sum(1)[:, None] for leaf, own in thin.items()}))
+    records = net.sample(1000, seed=seed)
+    assert divergence(net, natbn.fit(net, records)) < 0.08
+    assert divergence(net, natbn.update(net, records, strength=1000)) < 0.02

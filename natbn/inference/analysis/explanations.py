@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from heapq import heappop, heappush
 from itertools import count as numbers
@@ -73,25 +74,27 @@ class Explanations(Ranking, list[tuple[Explanation, float]]):
         return frame
 
     def table(self, most: int = PRINTED_ROWS) -> str:
-        """The first `most` explanations, by the variables in which they differ."""
+        """The first `most` explanations: what they share, and then how each differs.
+
+        Where many variables have one label, as most diseases have "no", that is said once.
+        """
         first, listed = self[0][0], self[:most]
-        varied = [name for name in first if any(states[name] != first[name] for states, _ in listed)]
-
-        def words(states: Explanation, names: Sequence[str]) -> str:
-            parts = [f"{shown(name, 40)} = {shown(states[name], 40)}" for name in names[:_PRINTED_STATES]]
-            return ", ".join(parts) + f" and {len(names) - len(parts):,} more" * (len(names) > len(parts))
-
-        def own(at: int, states: Explanation) -> str:
-            if at == 0 or len(varied) <= _PRINTED_STATES // 2:
-                return words(states, varied or list(first))
-            return "the first, but " + words(states, [name for name in varied if states[name] != first[name]])
-
+        [(usual, count)] = Counter(first.values()).most_common(1)
         heading = ["The likeliest explanations" if first.exact else "The best explanations found, not proven the best"]
         if self.standard_errors:
             heading.append(f"Probabilities are estimated, with standard errors up to {max(self.standard_errors):.2g}")
-        rows = [[bar(chance), percent(chance, 1), own(at, states)] for at, (states, chance) in enumerate(listed)]
-        if varied and (shared := [name for name in first if name not in varied]):
-            rows.insert(0, ["", "all", words(first, shared)])
+        if terse := count > _PRINTED_STATES:
+            heading.append(f"A variable that is not named is {shown(usual)}")
+
+        def words(states: Explanation, names: Iterable[str]) -> str:
+            names = [name for name in names if not terse or states[name] != usual]
+            parts = [f"{shown(name, 40)} = {shown(states[name], 40)}" for name in names[:_PRINTED_STATES]]
+            return ", ".join(parts) + f" and {len(names) - len(parts):,} more" * (len(names) > len(parts))
+
+        varied = dict.fromkeys(name for name in first if any(states[name] != first[name] for states, _ in listed))
+        shared = words(first, (name for name in first if name not in varied)) if varied else ""
+        rows = [["", "in all", shared]] * bool(shared)
+        rows += [[bar(chance), percent(chance, 1), words(own, varied or first) or "no more"] for own, chance in listed]
         return tabled(heading, rows, len(self), most, [1])
 
 

@@ -171,8 +171,8 @@ class Sensitivity(Ranking, Mapping[str, Any]):
             for own in self.records(most)
         ]
         heading = [
-            f"The parameters that P({shown(self.target)} = {shown(self.state)}), now {percent(self.posterior, 1)}, "
-            "hangs on, and what it would be with their odds halved and doubled"
+            f"The parameters that {shown(self.target)} = {shown(self.state)} hangs on",
+            f"It is {percent(self.posterior, 1)} now, and would be as follows with their odds halved and doubled",
         ]
         names = ["", "value", "derivative", "halved", "doubled"]
         return tabled(heading, [names, *rows], len(self._leading), most, range(1, 5))

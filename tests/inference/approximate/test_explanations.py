@@ -5,14 +5,12 @@ import pytest
 
 import natbn
 from natbn.clock import Clock
-from natbn.inference import answers
+from natbn.inference.analysis import explanations as analysis
 from natbn.inference.approximate import explanations
 from natbn.inference.approximate.task import Task
 from natbn.inference.questions import read_question
 from natbn.parallel import Workers
 from oracles import diagnosis, small_network, some_evidence, weighed
-
-NOTHING = explanations.Found([], -np.inf)
 
 
 @pytest.mark.parametrize("search", ["branching", "conditioning", "both"])
@@ -21,18 +19,21 @@ def test_searches_match_enumeration(seed, search, monkeypatch):
     net = small_network(seed, *[(12, 8, 2), (8, 5, 4), (9, 3, 3)][seed % 3], nat_share=0.7)
     evidence = some_evidence(net, np.random.default_rng(seed)) | {"v0": net.states("v0")[:2]}
     joint, task = weighed(net, evidence), Task(net._compiled, read_question(net.model, evidence), 2**30)
+    leaders = explanations.Leaders(1 if search == "conditioning" else 1 + seed % 4)
     if search == "branching":
-        found = explanations._branch(task, NOTHING, np.inf, Clock())
+        explanations._branch(task, leaders, np.inf, Clock())
     elif search == "conditioning":
         for bits in range(12, 50):  # The smallest trees that can be built.
             monkeypatch.setattr(explanations, "_TREE_CELLS", 2 ** (bits / 2))
-            if (found := explanations._condition(task, NOTHING, np.inf, Workers(1), Clock())).states:
+            explanations._condition(task, leaders, np.inf, Workers(1), Clock())
+            if leaders.found:
                 break
     else:
-        found = explanations.explain(task, 1e9, seed, Workers(1), Clock())
-    assert found.exact
-    assert joint[tuple(found.states)] == pytest.approx(joint.max())
-    assert found.log_probability == pytest.approx(np.log(joint.max()))
+        leaders = explanations.explain(task, 1e9, seed, Workers(1), Clock(), leaders.count)
+    best = np.sort(joint, axis=None)[::-1][: leaders.count]
+    assert leaders.exact
+    assert [joint[tuple(own.states)] for own in leaders.found] == pytest.approx(best)
+    assert [own.log_probability for own in leaders.found] == pytest.approx(np.log(best))
 
 
 @pytest.mark.parametrize("levels", [2, 3])
@@ -50,7 +51,7 @@ def test_hundreds_of_rare_causes_are_searched_exactly(levels):
 
 
 def test_the_best_found_says_so(monkeypatch):
-    monkeypatch.setattr(answers, "_SEARCH_BUDGET", 1e6)
+    monkeypatch.setattr(analysis, "_SEARCH_BUDGET", 1e6)
     net, evidence = diagnosis(0, 100, 40, share=0.3, rare=0.6), {f"f{at}": 1 for at in range(20)}
     best = net.most_probable(evidence)
     assert not best.exact
