@@ -1,7 +1,5 @@
 """Time natbn beside the installed peers: `python -m bench DATA [AREA ...] [--write docs/benchmarks.md]`."""
 
-from __future__ import annotations
-
 import argparse
 import os
 from importlib import import_module

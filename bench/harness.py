@@ -1,7 +1,5 @@
 """Timing natbn and a peer side by side."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from pathlib import Path

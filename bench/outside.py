@@ -1,7 +1,5 @@
 """Peers that live in environments of their own: PyBNesian, and R with bnlearn."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil

@@ -1,7 +1,5 @@
 """The peers' learners, each as a function of a Dataset that returns None if the peer is absent."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Generated workloads."""
 
-from __future__ import annotations
-
 import numpy as np
 
 import natbn

@@ -1,7 +1,5 @@
 """The `Ensemble` that users hold, and `load`, which opens either that or a network."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from copy import deepcopy
 from typing import Any, Self

@@ -1,7 +1,5 @@
 """The errors that bad input can raise. Each message names the culprit, the value seen and what would do."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 from itertools import islice
 from math import isfinite

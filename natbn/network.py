@@ -1,11 +1,11 @@
 """The `Network` that users hold: a thin front over the model, inference and formats."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
+
+from numpy.typing import NDArray
 
 from natbn.data.bins import declared_variables
 from natbn.data.dataset import Data, Dataset, as_dataset
@@ -32,9 +32,6 @@ from natbn.model.graph import d_connected, markov_blanket
 from natbn.model.labels import Label
 from natbn.model.model import Model
 from natbn_core.arrays import Floats
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 
 class Compression(NamedTuple):

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from natbn.errors import check_whole
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def usable_cores() -> int:
@@ -34,7 +31,7 @@ class Workers:
         if self._pool is not None:
             self._pool.shutdown()
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    def map[Item, Result](self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """`function` of each item, in order. The calling thread works too, so Ctrl-C is seen between items."""
         tasks = list(items)
         helpers = min(self.count, len(tasks)) - 1

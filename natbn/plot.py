@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
+from numpy.typing import ArrayLike
+
 from natbn.drawing.dot import nat_dot, network_dot
 from natbn.drawing.pictures import Chart, Diagram
 from natbn.ensembles import Ensemble, typical_of
@@ -19,8 +21,6 @@ from natbn.network import Network
 from natbn.words import percent, shown
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
     from natbn.nml.histograms import Histogram
 
 __all__ = ["Chart", "Diagram", "bars", "histogram", "nat", "network", "tornado"]

@@ -1,7 +1,5 @@
 """Names and numbers as people read them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from math import floor, log10

@@ -1,6 +1,7 @@
 """The shape of the package: which way imports point, what start-up loads, and what the build declares."""
 
 import ast
+import inspect
 import re
 import subprocess
 import sys
@@ -91,3 +92,9 @@ def test_the_build_lists_every_kernel(suffix):
 def test_the_build_lists_every_subpackage():
     listed = ast.literal_eval(re.search(r"packages = (\[.*?\])", (ROOT / "meson.build").read_text(), re.S)[1])
     assert listed == sorted(path.parent.as_posix()[6:] for path in SOURCES[1:] if path.name == "__init__.py")
+
+
+def test_every_public_signature_can_be_read():
+    classes = [natbn.Dataset, natbn.Ensemble, natbn.Network, natbn.Posterior]
+    found = [getattr(home, name) for home in (natbn, natbn.plot, *classes) for name in dir(home) if name[0] != "_"]
+    assert all(inspect.signature(own) for own in found if inspect.isfunction(own))

@@ -1,7 +1,5 @@
 """The order search without each of its stages in turn."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from operator import itemgetter
 from pathlib import Path

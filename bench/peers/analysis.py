@@ -1,7 +1,5 @@
 """Ranking tests beside pyAgrum, sensitivity, explanations and updating."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec

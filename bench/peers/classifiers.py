@@ -1,7 +1,5 @@
 """Cross-validated log loss on public tables, in the notes. Times are of all folds together."""
 
-from __future__ import annotations
-
 import re
 import time
 import warnings

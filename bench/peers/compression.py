@@ -1,7 +1,5 @@
 """Compressing tables into NATs, which no peer does."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path

@@ -1,7 +1,5 @@
 """From a CSV file to encoded records, and on to a network of tables."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Diagnosis networks: Promedus in little memory beside pyAgrum's approximations, and many findings of noisy-ORs."""
 
-from __future__ import annotations
-
 import multiprocessing
 from collections.abc import Iterator
 from functools import partial

@@ -1,7 +1,5 @@
 """EM and structural EM on alarm, with cells missing completely at random."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from functools import partial

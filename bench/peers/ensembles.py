@@ -1,7 +1,5 @@
 """What a default ensemble reaches on the density sets, beside one default network."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path

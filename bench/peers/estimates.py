@@ -1,7 +1,5 @@
 """Queries past the junction tree: their time beside forward sampling's, their error, and their calibration."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial

@@ -1,7 +1,5 @@
 """The experiment of Xiang and Sun, by their learner and by the default one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Loading networks from BIF files that are not compressed, which every peer can read."""
 
-from __future__ import annotations
-
 import gzip
 from collections.abc import Callable, Iterator
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """`NatImputer` beside scikit-learn's imputers, and how like its column a sampled number is."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 from functools import partial
@@ -11,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.stats import ks_2samp
-from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer
 
 import natbn

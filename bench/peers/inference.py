@@ -1,7 +1,5 @@
 """Queries, planning and sampling beside pyAgrum, pgmpy, PyBNesian and bnlearn."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial

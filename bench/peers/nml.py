@@ -1,7 +1,5 @@
 """Regrets, and histograms beside mdl-density-histogram and khisto."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec

@@ -1,7 +1,5 @@
 """False arcs: among independent columns, and among those that resampling vouches for."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path

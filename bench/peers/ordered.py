@@ -1,7 +1,5 @@
 """Held-out likelihood on ratings and bins, whose states have an order."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What importing costs, and what each build of the kernels reaches."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

@@ -1,7 +1,5 @@
 """What the default learner reaches on held-out data, and how long it takes."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from pathlib import Path

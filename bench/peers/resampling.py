@@ -1,7 +1,5 @@
 """Bootstrap runs of hill climbing with BDeu(1) on alarm."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory

@@ -1,7 +1,5 @@
 """How learning's time and memory grow with each dimension. Each run has a process of its own."""
 
-from __future__ import annotations
-
 import json
 import subprocess
 import sys

@@ -1,7 +1,5 @@
 """What a second thread gains, and what a limit on the cells of a query costs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Learning and fitting networks of tables."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The `natbn` command. Each subcommand is a module with a `run` function, imported only when it is called."""
 
-from __future__ import annotations
-
 import io
 import os
 import sys

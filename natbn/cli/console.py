@@ -1,7 +1,5 @@
 """What every command does with its files and streams."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

@@ -1,13 +1,11 @@
 """Options that several commands share, declared once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, signature
-from typing import Any, TypeAlias
+from typing import Any
 
-Command: TypeAlias = Callable[..., None]
+type Command = Callable[..., None]
 
 
 def with_groups(**groups: Callable[..., Any]) -> Callable[[Command], Command]:

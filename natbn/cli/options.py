@@ -1,7 +1,5 @@
 """The arguments and options that commands share, and the little syntax that they have."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Callable, Iterable

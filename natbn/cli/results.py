@@ -1,7 +1,5 @@
 """Saving and showing what a command has learned or fitted."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from itertools import count

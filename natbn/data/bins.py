@@ -1,7 +1,5 @@
 """Variables that stand for numbers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from math import floor, log10
@@ -82,7 +80,7 @@ def equal_frequency_cuts(values: Floats, totals: Floats, bins: int) -> list[floa
         # Each bin takes its share of what remains, so that one common value does not use up several cuts.
         goal = taken + (below[-1] - taken) / left
         last = int(np.searchsorted(below, goal))
-        last -= last > start and goal - below[last - 1] < below[last] - goal
+        last -= int(last > start and goal - below[last - 1] < below[last] - goal)
         last = min(max(last, start), len(distinct) - left)
         cuts.append(round_cut(float(distinct[last]), float(distinct[last + 1])))
         start, taken = last + 1, below[last]

@@ -1,7 +1,5 @@
 """What a cell means: a label, a number or a gap. And the order of a column's labels."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -151,7 +149,7 @@ def plain_numbers(cells: list[Any], decimal: str | None) -> Floats | None:
         return None
     try:
         return np.fromiter(map(float, cells), float, len(cells))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

@@ -1,7 +1,5 @@
 """Raw columns: each distinct cell once, and a position for each row. All later work is done on the distinct cells."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -217,4 +215,4 @@ def merged_rows(columns: list[Codes], repeats: Floats | None) -> tuple[list[Code
     keys = RowKeys(rows.T, [size + 1 for size in sizes], lowest=-1)
     keys.pack(0, len(counts))
     firsts, totals = keys.merge(counts, 0, 1)
-    return list(map(narrowed, rows.take(firsts, axis=1), sizes)), totals.copy()
+    return list(map(narrowed, rows.take(firsts, axis=1), sizes, strict=True)), totals.copy()

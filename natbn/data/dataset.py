@@ -1,10 +1,8 @@
 """Encoded records."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -30,7 +28,7 @@ from natbn.model.variable import Variable
 from natbn_core.arrays import Codes, Floats
 from natbn_core.io.interning import recode
 
-Data: TypeAlias = Any
+type Data = Any
 """A path, a pandas, Polars or Arrow table, a dict of columns, a list of dicts, a 2-D NumPy array or a Dataset."""
 
 

@@ -1,7 +1,5 @@
 """Deciding what a column is, and giving each of its distinct cells a code."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Tables in memory as raw columns."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any

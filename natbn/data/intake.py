@@ -1,7 +1,5 @@
 """From what a user gives to raw columns, with their names and weights."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """A Dataset as the counting kernels take it: duplicates merged into frequencies, and a bitset for each state."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

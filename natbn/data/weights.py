@@ -1,8 +1,6 @@
 """The weights of rows: frequencies, which count records, and sampling weights, of which only the ratios matter."""
 
-from __future__ import annotations
-
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +10,7 @@ from natbn.data.encoding import Encoder
 from natbn.errors import DataError, NatbnError, check_choice, listing
 from natbn_core.arrays import Floats
 
-WeightKind: TypeAlias = Literal["frequency", "sampling"]
+type WeightKind = Literal["frequency", "sampling"]
 _COLUMNS: dict[str, WeightKind | None] = {
     "(weight)": None,
     "(frequency weight)": "frequency",

@@ -1,7 +1,5 @@
 """How strong the causes and gates of a NAT are."""
 
-from __future__ import annotations
-
 from math import prod
 from typing import NamedTuple
 

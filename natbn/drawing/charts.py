@@ -1,7 +1,5 @@
 """Histograms, bars and tornadoes, in Matplotlib."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from textwrap import fill
 from typing import Any
@@ -28,7 +26,7 @@ def histogram_figure(histogram: Histogram, values: Floats, label: str) -> Any:
     if len(ticks):
         ticks = ticks[np.linspace(0, len(ticks) - 1, min(len(ticks), _TICKS)).astype(np.intp)]
         axes.vlines(ticks, -0.06 * density.max(), -0.015 * density.max(), color=INK, alpha=0.3, linewidth=0.8)
-    axes.set_title(f"{counted(histogram.counts.sum(), 'value')} in {counted(len(density), 'bin')}", loc="left")
+    axes.set_title(f"{counted(int(histogram.counts.sum()), 'value')} in {counted(len(density), 'bin')}", loc="left")
     axes.set_xlabel(label and shown(label), parse_math=False, usetex=False)
     axes.set_ylabel("density")
     axes.spines[["top", "right"]].set_visible(False)

@@ -1,7 +1,5 @@
 """A network, and a NAT's gate tree, in Graphviz's DOT. Names appear in labels alone, and only through `_text`."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from html import escape

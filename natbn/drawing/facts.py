@@ -1,7 +1,5 @@
 """What an explanation says, as plain values for other programs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """An ensemble in words."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from natbn.drawing import text

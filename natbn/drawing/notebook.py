@@ -1,7 +1,5 @@
 """What a notebook shows for a network."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 
 from natbn.drawing.dot import network_dot

@@ -1,7 +1,5 @@
 """Pictures as values, which are rendered only when they are saved or shown."""
 
-from __future__ import annotations
-
 import os
 from abc import ABC, abstractmethod
 from io import BytesIO

@@ -1,7 +1,5 @@
 """A network, or a posterior, in words and bars."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from math import prod

@@ -1,7 +1,5 @@
 """What the estimators share: reading X, and the options of learning."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

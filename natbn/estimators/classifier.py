@@ -1,7 +1,5 @@
 """`NatClassifier`."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any, Self
 

@@ -1,15 +1,13 @@
 """Writing cells into a copy of an array or a frame, whose kind and types stay."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Rows: TypeAlias = NDArray[np.intp]
-Fill: TypeAlias = tuple[Rows, NDArray[Any]]
+type Rows = NDArray[np.intp]
+type Fill = tuple[Rows, NDArray[Any]]
 """Some rows of a column, and their new cells: floats for means, and otherwise objects."""
 
 

@@ -1,16 +1,14 @@
 """`compare`: how two graphs differ in what data could tell apart."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from natbn.errors import NatbnError, listing
 from natbn.learning.search.constraints import Arcs, parents_of
 from natbn.model.graph import Parents, topological_order
 from natbn.network import Network
 
-Arc: TypeAlias = tuple[str, str]
+type Arc = tuple[str, str]
 
 
 class Comparison(NamedTuple):

@@ -1,7 +1,5 @@
 """`ensemble`: the networks of many subsamples, as one mixture."""
 
-from __future__ import annotations
-
 from functools import partial
 from math import ceil
 from typing import Any

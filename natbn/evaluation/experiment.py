@@ -1,7 +1,5 @@
 """Section 8 of Xiang and Sun: learn random NAT networks back from their samples, and query the results."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """`bootstrap` and `cross_validate`. A resample is the same encoded records under other weights."""
 
-from __future__ import annotations
-
 from collections import Counter
 from functools import partial
 from math import sqrt

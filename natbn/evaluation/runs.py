@@ -1,7 +1,5 @@
 """Independent runs of `learn`, in threads or wherever joblib sends them."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterator
 from itertools import chain
@@ -17,7 +15,7 @@ from natbn.learning.sampling import Units
 from natbn.learning.search.constraints import Constraints
 from natbn.learning.structure import learn
 from natbn.model.model import Model
-from natbn.parallel import Result, Workers
+from natbn.parallel import Workers
 
 _BATCHES_PER_JOB = 4  # Each batch carries the data once.
 
@@ -54,7 +52,7 @@ def _lasting(value: Any) -> Any:
     return list(map(_lasting, value)) if isinstance(value, Iterator | list) else value
 
 
-def run_all(
+def run_all[Result](
     job: Callable[[int], Result], count: int, n_jobs: int | None, threads: int | None, progress: bool
 ) -> list[Result]:
     """`job` of each number below `count`. joblib takes them if `n_jobs` or its configuration asks for several jobs."""
@@ -75,7 +73,7 @@ def run_all(
         return list(results)
 
 
-def _through_joblib(job: Callable[[int], Result], count: int, n_jobs: int | None) -> Iterator[Result] | None:
+def _through_joblib[Result](job: Callable[[int], Result], count: int, n_jobs: int | None) -> Iterator[Result] | None:
     import joblib
 
     jobs = joblib.effective_n_jobs(joblib.Parallel(n_jobs).n_jobs)
@@ -91,5 +89,5 @@ def _batches(count: int, step: int) -> list[range]:
     return [range(start, min(start + step, count)) for start in range(0, count, step)]
 
 
-def _run_batch(job: Callable[[int], Result], batch: range) -> list[Result]:
+def _run_batch[Result](job: Callable[[int], Result], batch: range) -> list[Result]:
     return list(map(job, batch))

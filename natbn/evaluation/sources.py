@@ -1,7 +1,5 @@
 """Random source networks, as in the experiment of Xiang and Sun."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 from numbers import Real
 

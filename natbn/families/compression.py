@@ -1,7 +1,5 @@
 """One table's nearest NAT, by the mean KL divergence of its rows."""
 
-from __future__ import annotations
-
 from bisect import insort
 from collections.abc import Sequence
 from functools import cached_property
@@ -143,7 +141,7 @@ class _Compressor:
             # The error lies in a few rows, which the sample may have missed.
             gaps = abs(_table(found.gates, self.table.shape) - self.table.ravel()).reshape(self.rows.shape).max(axis=1)
             hardest = np.argpartition(-gaps, SEARCHED_ROWS // 4)[: SEARCHED_ROWS // 4]
-            self.searcher = self.kernel(np.union1d(self.sample(SEARCHED_ROWS // 2), hardest))
+            self.searcher = self.kernel(np.union1d(self.sample(SEARCHED_ROWS // 2), hardest).astype(np.intp))
             found = self.searched([found], False)
         return found
 

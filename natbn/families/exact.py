@@ -6,8 +6,6 @@ hold one of two values, by the kind of gate at which they meet. That tests a bas
 (Xiang and Jiang, "Compressing Bayes Net CPTs with Persistent Leaky Causes").
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from math import prod
 

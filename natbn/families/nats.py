@@ -1,9 +1,7 @@
 """What the fit of a family's NAT aims at, and how large one may be."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from natbn.errors import TooLarge
 from natbn_core.nat.search import TreeSearch
@@ -11,7 +9,7 @@ from natbn_core.nat.search import TreeSearch
 MAX_PARAMETERS = 4_096
 """Of a NAT that is fitted: each step solves a linear system of this size."""
 
-NatSearch: TypeAlias = "TreeSearch[Aim]"
+type NatSearch = TreeSearch[Aim]
 
 
 class Aim(NamedTuple):

@@ -1,7 +1,5 @@
 """Model files, by extension. Each format's module has `read(text)` and `write(model, gates)`."""
 
-from __future__ import annotations
-
 import os
 import zlib
 from codecs import BOM_UTF8

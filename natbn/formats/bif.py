@@ -1,7 +1,5 @@
 """BIF, the Bayesian Interchange Format, as JavaBayes, bnlearn, aGrUM and pgmpy write it."""
 
-from __future__ import annotations
-
 from itertools import product
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Models to and from the objects of pgmpy, pyAgrum and NetworkX."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

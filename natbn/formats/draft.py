@@ -1,7 +1,5 @@
 """A model in the making: the checks that all readers share."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """What all writers of other tools' formats share: NATs as tables, and tables as text."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterator
 from math import prod

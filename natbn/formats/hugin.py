@@ -1,7 +1,5 @@
 """Hugin's NET language."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 from natbn.errors import FormatError

@@ -1,7 +1,5 @@
 """XML as a tree whose elements know their lines. No entity is expanded, and nothing outside the file is read."""
 
-from __future__ import annotations
-
 from typing import NoReturn
 from xml.parsers import expat
 

@@ -1,7 +1,5 @@
 """natbn's own format: JSON that holds all of a model, one variable a line."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable
 from typing import Any
@@ -140,7 +138,7 @@ def cuts_from(cuts: Any) -> list[float] | None:
     """The cuts that a JSON value gives, if any."""
     try:
         return None if cuts is None else [float(cut) for cut in cuts]
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise FormatError(f"the cuts are {cuts!r:.60}; give a list of numbers") from None
 
 
@@ -171,7 +169,7 @@ def _read_table(entry: dict[str, Any], draft: Draft) -> tuple[list[Variable], Fa
         raise FormatError(f"found {len(cells):,} probabilities for {entry['name']!r}, where {table.size:,} are needed")
     try:
         table.reshape(-1)[:] = cells
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise FormatError(f"the table of {entry['name']!r} is {cells!r:.60}; give a flat list of numbers") from None
     return members, Table(parents, table)
 

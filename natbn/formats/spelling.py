@@ -1,7 +1,5 @@
 """Names and labels as another format can hold them, and the notes in comments that bring the true ones back."""
 
-from __future__ import annotations
-
 import json
 import re
 import sys

@@ -1,7 +1,5 @@
 """The format of the UAI competitions: numbers alone, with the last variable of each scope varying fastest."""
 
-from __future__ import annotations
-
 from decimal import Decimal
 
 import numpy as np

@@ -1,7 +1,5 @@
 """GeNIe's XDSL, in which noisy-MAX stays compact."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from natbn.errors import FormatError, listing

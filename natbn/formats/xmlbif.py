@@ -1,7 +1,5 @@
 """XMLBIF: versions 0.2 and 0.3 are read, and 0.3 is written."""
 
-from __future__ import annotations
-
 from html import escape
 
 from natbn.errors import FormatError

@@ -1,7 +1,5 @@
 """The choice between an exact answer and an estimate, for one question."""
 
-from __future__ import annotations
-
 from math import prod
 
 import numpy as np

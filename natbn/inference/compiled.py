@@ -1,7 +1,5 @@
 """A model in the forms that kernels read, each made on first use."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import accumulate

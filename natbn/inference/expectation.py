@@ -1,7 +1,5 @@
 """The expectation step of EM: expected counts for given families, and completed records for a search."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The posterior of each missing cell of some records, and the records that it fills."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Records with their gaps filled, by one network or by several."""
 
-from __future__ import annotations
-
 from typing import Protocol
 
 import numpy as np

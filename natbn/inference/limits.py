@@ -1,7 +1,5 @@
 """What the user allows an answer: its error, its memory and its threads."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Real

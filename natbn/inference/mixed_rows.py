@@ -1,7 +1,5 @@
 """The answers of a mixture, row by row."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from math import inf
 

@@ -3,8 +3,6 @@
 An estimate's standard error is a first-order bound, which holds however the members' errors go together.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import reduce

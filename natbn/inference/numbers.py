@@ -1,7 +1,5 @@
 """Numbers in place of bins, for records that were drawn or filled."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 import numpy as np

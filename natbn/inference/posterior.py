@@ -1,7 +1,5 @@
 """The answer to a query."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any

@@ -1,11 +1,9 @@
 """What a query asks, with names and labels turned into indices."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import islice
 from math import log
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +13,8 @@ from natbn.model.model import Model
 from natbn.model.variable import Variable
 from natbn_core.arrays import Floats
 
-Evidence: TypeAlias = Mapping[str, Any]
-Likelihoods: TypeAlias = Mapping[str, Sequence[float] | Floats | Mapping[Any, float]]
+type Evidence = Mapping[str, Any]
+type Likelihoods = Mapping[str, Sequence[float] | Floats | Mapping[Any, float]]
 
 
 class Question(NamedTuple):
@@ -163,7 +161,7 @@ def _weights(variable: Variable, given: Any) -> Floats:
         ordered = [by_state.get(state) for state in range(len(variable))]
     try:
         weights = np.array(ordered, np.float64)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         weights = np.empty(0)
     if weights.shape != (len(variable),) or not (np.isfinite(weights) & (weights >= 0)).all():
         raise NatbnError(

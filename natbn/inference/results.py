@@ -1,7 +1,5 @@
 """Answers that say when they are not exact."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 

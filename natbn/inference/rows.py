@@ -1,7 +1,5 @@
 """The choice between an exact answer and an estimate, row by row."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property
 from math import inf
@@ -22,7 +20,7 @@ from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Question
 from natbn.inference.results import Weighed, with_errors
 from natbn.inference.sampling import random_key, records_of
-from natbn.parallel import Result, Workers
+from natbn.parallel import Workers
 from natbn_core.arrays import Codes, Floats
 
 _ROW_BUDGET = 2e7  # Nanoseconds of counted work for each search for a row's explanation.
@@ -101,7 +99,7 @@ class Rows:
             codes[rows], estimated[rows] = np.where(codes[rows] < 0, states, codes[rows]), not exact
         return records_of(self._compiled.model.variables, codes, estimated)
 
-    def _each(self, answer: Callable[..., Result], *, counted: bool = False) -> list[tuple[list[int], Result]]:
+    def _each[Result](self, answer: Callable[..., Result], *, counted: bool = False) -> list[tuple[list[int], Result]]:
         """The rows that the batch left, equal ones together, with their answers. No other row affects one's answer."""
         if not self._batch.refused:
             return []

@@ -1,7 +1,5 @@
 """Records drawn forward from a network."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """`compress`: a network's tables become NATs."""
 
-from __future__ import annotations
-
 from numbers import Real
 from typing import overload
 

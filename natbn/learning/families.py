@@ -1,7 +1,5 @@
 """Fitted families, in labels."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from natbn.model.families import Nat, Table, check_table_size

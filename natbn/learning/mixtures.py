@@ -5,8 +5,6 @@ estimation"): a record's responsibilities come from the counts of the other half
 members that have learned a record by heart claim it, which costs up to 0.25 nats a row.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache, partial
 
@@ -24,7 +22,7 @@ from natbn.model.families import Family, Table
 from natbn.model.model import Model
 from natbn.parallel import Workers
 from natbn.scores.base import NatScore, Settings
-from natbn_core.arrays import Codes, Floats
+from natbn_core.arrays import Codes, Floats, Ints
 from natbn_core.inference.observed import add_observed
 
 _ANCHOR = 10.0
@@ -105,7 +103,7 @@ class _Member:
         self._counts = np.zeros((2, len(self._prior)))
         self._of_nats = [self._swept(self._compiled.logs, nats, codes) for codes in halves]
 
-    def _swept(self, logs: Floats, children: Codes, codes: Codes, *counting: Floats) -> Floats:
+    def _swept(self, logs: Floats, children: Ints, codes: Codes, *counting: Floats) -> Floats:
         totals = np.zeros(len(codes))
         add_observed(self._compiled.packed, logs, children, codes, 0, len(codes), totals, *counting)
         return totals

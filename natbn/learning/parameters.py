@@ -1,7 +1,5 @@
 """`fit`: parameters for given arcs."""
 
-from __future__ import annotations
-
 import warnings
 from math import inf, prod
 from random import Random

@@ -1,7 +1,5 @@
 """Samples of a table's rows, and of the records that they stand for."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from math import ceil
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """`score`: a network's own arcs and trees under any of the scores."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from math import fsum
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """`learn`: from a table to a fitted network."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace

@@ -5,8 +5,6 @@ Chickering, "Learning Bayesian Networks: The Combination of Knowledge and Statis
 prior, so it is fitted to those imagined records and the new ones together.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property

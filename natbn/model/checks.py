@@ -1,7 +1,5 @@
 """Whether a family suits its variables, and its rows are distributions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
 

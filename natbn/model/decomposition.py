@@ -1,7 +1,5 @@
 """NATs written out as chains of small tables, joined by gate variables."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import partial
 from itertools import count

@@ -1,7 +1,5 @@
 """Edited copies of a model."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """NATs written out as tables."""
 
-from __future__ import annotations
-
 from functools import partial
 from math import inf
 

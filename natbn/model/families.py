@@ -1,20 +1,15 @@
 """The two kinds of family, as users write them: a table and a NAT."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from math import prod
-from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from natbn.errors import NatbnError, TooLarge, amount, listing
 from natbn.model.labels import Label, plain_label
 from natbn.model.tree import LEAK, Frozen, Gate, Leaf, Leak, Tree, leaves
 from natbn_core.arrays import Floats
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 MAX_TABLE_CELLS = 2**26
 MAX_TABLE_PARENTS = 63  # NumPy allows 64 axes.
@@ -149,4 +144,4 @@ def _restore_nat(tree: Tree, rows: dict[Leaf, Floats], inactive: dict[str, Label
     return Nat(tree, rows, inactive=inactive, order=order)
 
 
-Family: TypeAlias = Table | Nat
+type Family = Table | Nat

@@ -1,7 +1,5 @@
 """A NAT as kernels take it: integers, and gates of two inputs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

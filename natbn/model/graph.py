@@ -1,14 +1,11 @@
 """Directed graphs, as a list of parents for each node."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
-from typing import TypeAlias
 
 from natbn.errors import NatbnError
 
-Parents: TypeAlias = Sequence[Sequence[int]]
+type Parents = Sequence[Sequence[int]]
 
 
 def children_of(parents: Parents) -> list[list[int]]:

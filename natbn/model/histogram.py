@@ -1,7 +1,5 @@
 """Where the numbers of a binned variable lie, within its bins."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -45,7 +43,7 @@ class ValueHistogram:
             valid = len(plain) == 3 and len(edges) == len(counts) + 1 > 1 and all(a < b for a, b in pairwise(edges))
             valid &= all(0 <= value <= 2 * LARGEST for value in (*map(abs, edges), *counts, found.precision))
             valid &= not 0 < found.precision < _FINEST
-        except (TypeError, ValueError, LookupError, OverflowError):
+        except TypeError, ValueError, LookupError, OverflowError:
             valid = False
         if not valid or not isfinite(sum(counts)):
             raise NatbnError(

@@ -1,16 +1,13 @@
 """When two spellings are one label."""
 
-from __future__ import annotations
-
 import re
-from typing import TypeAlias
 
 import numpy as np
 
 from natbn.errors import NatbnError
 
-Label: TypeAlias = str | int | float | bool
-Key: TypeAlias = str | int | float
+type Label = str | int | float | bool
+type Key = str | int | float
 
 # No leading zeros: 007 is a code. The bounds keep long digit strings away from int() and float().
 _NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]{0,39})(\.[0-9]*)?|(\.[0-9]+))([eE][+-]?[0-9]{1,2})?")

@@ -1,7 +1,5 @@
 """Several networks of the same variables as one value."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any

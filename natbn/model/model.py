@@ -1,7 +1,5 @@
 """A whole network as a value, which inference, formats and drawing all take."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
@@ -38,7 +36,7 @@ class Model:
             twice = next(name for position, name in enumerate(self.names) if self.positions[name] != position)
             raise NatbnError(f"two variables are named {twice!r}; give each its own name")
         self.families = tuple(families)
-        self.parents = tuple(map(self._parents_of, self.names, self.families))
+        self.parents = tuple(map(self._parents_of, self.names, self.families, strict=True))
         self.order = tuple(topological_order(self.parents, self.names))
         if not trusted:
             self.families = tuple(
@@ -51,7 +49,7 @@ class Model:
             raise NatbnError(f"the family of {name!r} is a {type(family).__name__}; give a natbn.Table or natbn.Nat")
         try:
             parents = tuple([self.positions[parent] for parent in family.parents])
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             stranger = next(parent for parent in family.parents if parent not in self.names)
             raise NatbnError(
                 f"{name!r} has the parent {stranger!r}, which is none of the variables {listing(self.names)}"

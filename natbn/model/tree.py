@@ -1,13 +1,11 @@
 """The tree of a NAT: NIN-AND gates over causes and, at most once, a persistent leak."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 from functools import cache
 from itertools import combinations, product
 from math import comb, exp, lgamma, log, pi, sqrt
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from natbn.errors import NatbnError, TooLarge, check_choice, check_whole
 
@@ -28,8 +26,8 @@ class Leak(Enum):
 
 LEAK = Leak.LEAK
 
-Kind: TypeAlias = Literal["dual", "direct"]
-Leaf: TypeAlias = str | Leak
+type Kind = Literal["dual", "direct"]
+type Leaf = str | Leak
 
 
 class Frozen:
@@ -87,7 +85,7 @@ class Gate(Frozen):
         return f"{self.kind}({', '.join(map(repr, self.inputs))})"
 
 
-Tree: TypeAlias = Leaf | Gate
+type Tree = Leaf | Gate
 
 
 def dual(*inputs: Tree) -> Gate:

@@ -1,7 +1,5 @@
 """A variable: a name, its states and, if it stands for a number, the cuts between them."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import islice, pairwise

@@ -1,7 +1,5 @@
 """Turning what users pass into arrays of numbers."""
 
-from __future__ import annotations
-
 import reprlib
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A histogram as a value: its density, its file and its picture in text."""
 
-from __future__ import annotations
-
 import json
 import os
 from dataclasses import dataclass
@@ -87,7 +85,7 @@ class Histogram:
         ]
         widths = [max(map(len, column)) for column in columns]
         bars = ["", *("█" * round(share * _BAR) or "▏" * int(share > 0) for share in density / density.max())]
-        rows = ([*map(str.rjust, cells, widths), bar] for *cells, bar in zip(*columns, bars, strict=True))
+        rows = ([*map(str.rjust, cells, widths, strict=True), bar] for *cells, bar in zip(*columns, bars, strict=True))
         return "\n".join([repr(self), *("  ".join(row).rstrip() for row in rows)])
 
 

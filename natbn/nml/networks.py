@@ -1,7 +1,5 @@
 """Exact NML for whole networks. Variables are numbered from 0, and an arc is a (parent, child) pair."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -161,7 +159,7 @@ def _tree(sizes: list[int], children: dict[int, list[int]], n: int) -> _Sum:
     steps = [
         log_choose(n, float(sizes[v]) * sizes[child] - 1) + math.log(sizes[v] + sizes[child]) for v, child in inner
     ]
-    return _Sum(np.logaddexp.reduce(steps), compute)
+    return _Sum(float(np.logaddexp.reduce(steps)), compute)
 
 
 def _over_vectors(terms: Floats, length: int) -> Floats:

@@ -1,7 +1,5 @@
 """The histogram with the shortest NML code (Kontkanen and Myllymäki, "MDL histogram density estimation")."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from functools import cache

@@ -1,7 +1,5 @@
 """The regret of a multinomial: the logarithm of its NML normaliser C(k, n)."""
 
-from __future__ import annotations
-
 import math
 from typing import overload
 

@@ -1,7 +1,5 @@
 """What all scores share: a table's data term from a kernel, and penalties that depend on sizes alone."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from math import inf, log, prod

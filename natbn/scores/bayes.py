@@ -1,7 +1,5 @@
 """The default score: the marginal likelihood, exact for a table and by Laplace's approximation for a NAT."""
 
-from __future__ import annotations
-
 from math import lgamma
 
 from natbn.families.nats import Aim

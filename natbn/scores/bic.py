@@ -1,7 +1,5 @@
 """The Bayesian information criterion (Schwarz). A NAT also pays for its tree and its choice of states."""
 
-from __future__ import annotations
-
 from math import log
 
 from natbn.families.nats import Aim

@@ -1,7 +1,5 @@
 """The Dirichlet scores for tables: K2 (Cooper and Herskovits) and BDeu (Buntine)."""
 
-from __future__ import annotations
-
 from natbn.scores.base import Score
 from natbn_core.arrays import Floats
 from natbn_core.counting.table_terms import TableTerms

@@ -3,8 +3,6 @@
 fNML: Silander, Roos, Kontkanen and Myllymäki. qNML: Silander, Leppä-aho, Jääsaari and Roos.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from natbn.scores.base import Score

@@ -1,7 +1,5 @@
 """The score of Xiang and Sun, "Learning NAT-Modeled Bayesian Network Structures with Bayesian Approach"."""
 
-from __future__ import annotations
-
 from math import inf, lgamma, log
 
 import numpy as np

@@ -194,7 +194,7 @@ cdef class FittedNat:
     def of_gates(inputs, direct, inactive, order, first_row, rows):
         """Rows are moved just inside the simplex, where a fit can start. A cause whose rows lie on a line is graded."""
         cdef int n_causes = len(inactive), n_leaves = len(first_row) - 1, at, side, node
-        cdef const int[::1] sizes = np.append(np.diff(first_row), 0).astype(np.intc)
+        cdef const int[::1] sizes = np.diff(first_row, append=first_row[len(first_row) - 1]).astype(np.intc)
         if (
             n_leaves - n_causes not in (0, 1) or np.shape(inputs) != (n_leaves - 1, 2) or len(direct) != n_leaves - 1
             or sorted(np.ravel(inputs)) != list(range(2 * n_leaves - 2))

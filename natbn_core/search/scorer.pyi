@@ -1,19 +1,17 @@
 from collections.abc import Mapping
-from typing import Generic, Self, TypeVar, final
+from typing import Self, final
 
 from natbn_core.search.rules import Rules
 
-_Score = TypeVar("_Score")
-
 @final
-class FamilyScorer(Generic[_Score]):
+class FamilyScorer[Score]:
     fits_nats: bool
     doubts_states: bool
     def __new__(
-        cls, score: _Score, aim: tuple[float, ...] | None, tables: bool, rules: Rules, config: Mapping[str, float]
+        cls, score: Score, aim: tuple[float, ...] | None, tables: bool, rules: Rules, config: Mapping[str, float]
     ) -> Self: ...
     @property
-    def score(self) -> _Score: ...
+    def score(self) -> Score: ...
     @property
     def rules(self) -> Rules: ...
     @property

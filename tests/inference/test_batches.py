@@ -127,7 +127,7 @@ def test_results_do_not_depend_on_threads():
             *counts,
         ]
 
-    assert all(map(np.array_equal, results(1), results(3)))
+    assert all(map(np.array_equal, results(1), results(3), strict=True))
 
 
 @pytest.fixture

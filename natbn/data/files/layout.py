@@ -1,7 +1,5 @@
 """How a text table is laid out: its separator, the lines above it, and whether it has a header."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

@@ -1,7 +1,5 @@
 """Parquet files. Those that natbn writes carry their variables, so that they read back exactly."""
 
-from __future__ import annotations
-
 import json
 from typing import IO, Any
 

@@ -1,7 +1,5 @@
 """Table files as raw columns."""
 
-from __future__ import annotations
-
 import codecs
 import csv
 import io

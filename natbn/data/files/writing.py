@@ -1,7 +1,5 @@
 """Writing raw columns to a file."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """The analyses that need nothing but queries, which networks and ensembles share."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 

@@ -1,7 +1,5 @@
 """The likeliest joint states of some variables: by a junction tree, by branch and bound, or by a search of queries."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """How far each finding moved a target."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import Any
 

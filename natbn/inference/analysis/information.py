@@ -1,7 +1,5 @@
 """Mutual information between a target and each other variable, from one query for each state of the target."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property

@@ -1,10 +1,8 @@
 """What the results of an analysis share: they print as a table, and turn into a data frame."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from natbn.errors import NatbnError
 from natbn.extras import optional_module
@@ -13,7 +11,7 @@ from natbn.inference.questions import Question
 from natbn.model.model import Model
 from natbn.words import aligned, shown
 
-Ask: TypeAlias = Callable[[Question], Posterior]
+type Ask = Callable[[Question], Posterior]
 """A network's or an ensemble's answer, within the user's limits."""
 
 PRINTED_ROWS = 15

@@ -4,8 +4,6 @@ One pass takes the evidence with the target's state, and one with all its other 
 parameter, so the two also give the posterior at any other value of it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from math import exp, inf

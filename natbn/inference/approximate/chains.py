@@ -1,7 +1,5 @@
 """Gibbs samplers: annealed chains for one question, and a chain for each row of a table."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 import numpy as np
@@ -82,7 +80,7 @@ def find_jumps(firsts: Codes, lasts: Codes) -> Ints:
         return np.zeros(0, np.int32)
     lasts, others = lasts[:, slow], others[:, slow]
     usual = lasts == [np.bincount(column).argmax() for column in lasts.T]
-    linked = np.abs(np.corrcoef(usual.T)) > _LINKED
+    linked = np.abs(np.atleast_2d(np.corrcoef(usual.T))) > _LINKED
     moves: Counter[tuple[tuple[int, int, int], ...]] = Counter()
     for one, other in zip(lasts.tolist(), others.tolist(), strict=True):
         left = [at for at in range(len(slow)) if one[at] != other[at]]

@@ -4,19 +4,18 @@ Once a few variables are taken as observed, the tree fits. Where causes are rare
 cases matter. Mini-buckets bound each partial case from above, and the largest bounds are opened first.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property
 from math import inf, log2, prod
 
 import numpy as np
+from numpy.typing import NDArray
 
 from natbn.clock import Clock
 from natbn.inference.approximate.task import Draws, Task
 from natbn.inference.questions import impossible
 from natbn.parallel import Workers
-from natbn_core.arrays import Floats, Ints
+from natbn_core.arrays import Codes, Floats, Ints
 from natbn_core.inference.cutsets import sum_cases, survey_tree
 from natbn_core.inference.junction import JunctionTree
 from natbn_core.inference.proposals import ISLAND, Proposal
@@ -103,7 +102,7 @@ class CutsetSearch:
             raise impossible(self.task.compiled.model, self.task.question)
         return self.gap <= gap
 
-    def _expand(self, chosen: Ints, depths: Ints, workers: Workers, clock: Clock) -> None:
+    def _expand(self, chosen: NDArray[np.bool_], depths: Codes, workers: Workers, clock: Clock) -> None:
         opened, bounds = [self._open[~chosen]], [self._bounds[~chosen]]
         for depth in np.unique(depths[chosen]).tolist():
             parents, size = chosen & (depths == depth), self.task.compiled.sizes[self.cutset[depth]]

@@ -1,7 +1,5 @@
 """Unweighted records from a posterior."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from math import ceil, inf
 

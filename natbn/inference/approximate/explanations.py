@@ -1,7 +1,5 @@
 """The most probable explanations where no tree fits: local search for a good one, and searches that may prove them."""
 
-from __future__ import annotations
-
 from bisect import insort
 from math import inf
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Importance samplers: from the prior, and from a junction tree that may be split."""
 
-from __future__ import annotations
-
 from math import inf
 
 import numpy as np

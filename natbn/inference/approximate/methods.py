@@ -1,7 +1,5 @@
 """The samplers that a race is offered, cheapest first."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 

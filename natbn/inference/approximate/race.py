@@ -5,8 +5,6 @@ hand. A sampler whose errors are proven may answer alone. Any other needs a seco
 has found more of the evidence's probability, which would mean that it has missed a mode.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import reduce
 from itertools import combinations

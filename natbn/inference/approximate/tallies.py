@@ -1,7 +1,5 @@
 """Weighted draws added up into estimates. Islands are independent, so their spread gives the errors."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from math import hypot, inf, log, prod, sqrt
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A question as the samplers see it, and what each of them offers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice

@@ -1,7 +1,5 @@
 """Many records at once, each with its own missing cells."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -5,13 +5,11 @@ first half factorises. For the second, a pass over the causes keeps the probabil
 so far. Unlike Heckerman's Quickscore, it subtracts nothing. Its masses then give the marginals of unobserved findings.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from functools import reduce
 from itertools import accumulate
 from math import inf, log
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -47,7 +45,7 @@ class _Step(NamedTuple):
     """The bits of the findings that end here, highest first."""
 
 
-_Kept: TypeAlias = tuple[int, Ints, int, Floats, Floats, Floats, Floats]
+type _Kept = tuple[int, Ints, int, Floats, Floats, Floats, Floats]
 """A step as `foresee` takes it."""
 
 

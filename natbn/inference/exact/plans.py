@@ -1,7 +1,5 @@
 """Which junction trees answer a question: the whole network's, or pruned ones for groups of targets."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass

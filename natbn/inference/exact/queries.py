@@ -1,7 +1,5 @@
 """Exact answers to single questions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from contextlib import suppress
 from math import inf

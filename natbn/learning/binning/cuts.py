@@ -5,8 +5,6 @@ that give the shortest code for the columns that depend on it most. The evidence
 more bins would tell more.
 """
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Sequence
@@ -160,7 +158,7 @@ class _Cutter:
 
     def _table(self, at: int, other: int) -> Floats:
         grid = self.grids[at]
-        return crosstab(grid.cells, grid.size, self.columns[other], self.n_states[other], self.weights)
+        return crosstab(grid.cells, grid.size, self.columns[other], int(self.n_states[other]), self.weights)
 
     def _gains(self, tables: list[list[Floats]]) -> Floats:
         """(other column, way to bin): what an arc would gain, if anything."""

@@ -1,7 +1,5 @@
 """A numeric column as cells that start at round numbers, and the ways to join them into bins."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 

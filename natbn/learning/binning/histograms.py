@@ -4,8 +4,6 @@ Within each bin, it has the shortest two-part code among those with round edges.
 values that it names are those that several rows share, and its ends lie just inside the column's extremes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import pairwise
 from math import log1p
@@ -83,7 +81,7 @@ def _precision(distinct: Floats, cuts: Sequence[float]) -> float:
     for decimals in range(int(_MOST_DIGITS - np.log10(largest)) + 1):
         scaled = distinct * 10.0**decimals
         if (np.abs(scaled - (whole := np.rint(scaled))) <= 1e-15 * np.abs(scaled)).all():
-            common = np.gcd.reduce(whole.astype(np.int64)) if len(distinct) >= _LEAST_MULTIPLES else 1
+            common = int(np.gcd.reduce(whole.astype(np.int64))) if len(distinct) >= _LEAST_MULTIPLES else 1
             for step in common / 10.0**decimals, 1 / 10.0**decimals:
                 if np.diff(_ceiling(np.array(cuts, float), step)).all():
                     return float(step)

@@ -1,7 +1,5 @@
 """Complete records for a search to count, in which no row is more evidence than it was."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -5,8 +5,6 @@ of counts. Steps are extrapolated after Varadhan and Roland, "Simple and Globall
 Accelerating the Convergence of Any EM Algorithm", and a leap is kept only if it gains.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
@@ -126,7 +124,7 @@ class Em:
     def _set_prior(self, counts: Floats | None) -> None:
         """Without counts, a weak one: a prior learned from the blurred counts of a start would keep them blurred."""
         tables = [None] * len(self._sizes) if counts is None else self._split(counts)
-        self._prior = self._flat(map(self._pseudo_counts, range(len(self._sizes)), tables))
+        self._prior = self._flat(map(self._pseudo_counts, range(len(self._sizes)), tables, strict=True))
         self._prior[self._grading.inner] = 0
 
     def _pseudo_counts(self, child: int, counts: Floats | None) -> Floats:
@@ -200,7 +198,9 @@ class Em:
             gates = model.gates[child]._replace(rows=own)
             return from_gates(gates, model.parent_variables(child), model.variables[child])
 
-        return Model(model.variables, map(family, range(len(self._sizes)), self._split(values)), trusted=True)
+        return Model(
+            model.variables, map(family, range(len(self._sizes)), self._split(values), strict=True), trusted=True
+        )
 
     def _result(self, point: _Point) -> Model:
         model = self._model_of(point.values)

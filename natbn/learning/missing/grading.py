@@ -1,7 +1,5 @@
 """Graded causes in EM, whose parameters are all families' values end to end."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

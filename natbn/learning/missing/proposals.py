@@ -4,8 +4,6 @@ Draws from a network that lacks an arc dilute its dependence by the share of row
 by the square of that. The rows that observe both hold it undiluted, and the child's other parents can still be drawn.
 """
 
-from __future__ import annotations
-
 from math import log, prod
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The one loop of sampled EM: complete the records, fit a network to them, and repeat."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any

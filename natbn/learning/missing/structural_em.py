@@ -1,7 +1,5 @@
 """Structural EM (Friedman, "The Bayesian Structural EM Algorithm"): complete the records, search them, repeat."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial

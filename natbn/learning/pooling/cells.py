@@ -1,7 +1,5 @@
 """Features as fine cells, which each member of a pool joins into states of its own."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -98,7 +96,7 @@ class Joiner:
 
 def _ranks(masses: Floats) -> Floats:
     """The share of the records below the middle of each cell, after that of the first again for the gaps."""
-    most = masses.sum() * _SPIKE_SHARE
+    most = float(masses.sum()) * _SPIKE_SHARE
     for _ in range(8):
         most = max(np.minimum(masses, most).sum() * _SPIKE_SHARE, _LEAST_SPIKE)
     capped = np.minimum(masses, most)

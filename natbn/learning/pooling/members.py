@@ -1,7 +1,5 @@
 """One member of a pool: naive Bayes, augmented by hill climbing, on its own records and its own bins."""
 
-from __future__ import annotations
-
 from math import ceil, inf
 from typing import NamedTuple
 

@@ -1,12 +1,10 @@
 """A logarithmic pool of networks: a class's score is a weighted mean of the members' log-probabilities."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +27,7 @@ _MOST_STACKED = 2**22
 _CLASS_PRIOR = 0.5
 _ROWS_A_TASK = 2**12
 
-Runner: TypeAlias = Callable[[Callable[[int], "_Run | None"], int], "list[_Run | None]"]
+type Runner = Callable[[Callable[[int], _Run | None], int], list[_Run | None]]
 
 
 class Pool(NamedTuple):

@@ -1,7 +1,5 @@
 """The weights of a pool's terms, from records that their members did not see (Breiman, "Stacked Regressions")."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.optimize import minimize
 

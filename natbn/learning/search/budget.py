@@ -1,13 +1,10 @@
 """What a search may spend, and the rounds of proposals that it spends it on."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from math import inf
 from random import Random
-from typing import TypeAlias
 
 from natbn.clock import Clock, OutOfTime
 from natbn.learning.search.config import SearchConfig
@@ -18,8 +15,8 @@ from natbn_core.search.rounds import Round
 from natbn_core.search.scorer import FamilyScorer
 from natbn_core.search.state import Move, SearchState
 
-Scorer: TypeAlias = "FamilyScorer[Score]"
-Nodes: TypeAlias = Sequence[int] | Sequence[Sequence[int]]
+type Scorer = FamilyScorer[Score]
+type Nodes = Sequence[int] | Sequence[Sequence[int]]
 
 
 @dataclass

@@ -3,8 +3,6 @@
 Figures are from the recovery tasks, unless they name a table. `python -m bench DATA ablation` measures the stages.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 

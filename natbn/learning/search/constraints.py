@@ -1,9 +1,6 @@
 """What the user allows a search to do, checked before it starts. Sets of variables are bits of an int."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeAlias
 
 from natbn.errors import NatbnError, check_whole, listing
 from natbn.inference.exact.plans import MAX_QUERY_CELLS
@@ -13,7 +10,7 @@ from natbn.model.model import Model
 from natbn.model.variable import Variable
 from natbn.network import Network
 
-Arcs: TypeAlias = Iterable[Sequence[str]]
+type Arcs = Iterable[Sequence[str]]
 
 
 def members(mask: int) -> Iterator[int]:

@@ -1,7 +1,5 @@
 """The whole course of each search."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """One search of complete records, from its start to a fitted network."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field

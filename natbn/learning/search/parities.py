@@ -1,7 +1,5 @@
 """Three columns that depend on each other although no two do, as under exclusive or. No single arc leads to them."""
 
-from __future__ import annotations
-
 from math import ceil, log, sqrt
 
 import numpy as np

@@ -4,8 +4,6 @@ A family pays a price for each cell that it adds, so that the cells go where the
 falls until the limit is reached, and so the tree's cliques grow together.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from math import inf, prod
 

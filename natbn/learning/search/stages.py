@@ -3,14 +3,11 @@
 A stage minds `budget.balance` itself. To add one, list it in `courses.py`.
 """
 
-from __future__ import annotations
-
 from bisect import bisect
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import accumulate
 from math import ceil, inf, prod
-from typing import TypeAlias
 
 import numpy as np
 
@@ -24,7 +21,7 @@ from natbn_core.search.climbing import TableClimb
 from natbn_core.search.operators import Operator
 from natbn_core.search.state import SearchState
 
-Stage: TypeAlias = Callable[[SearchState, Scorer, Budget], None]
+type Stage = Callable[[SearchState, Scorer, Budget], None]
 
 
 def adopt(state: SearchState, scorer: Scorer, budget: Budget) -> None:

@@ -93,7 +93,7 @@ def plain_term(dataset, parents, child, exponent, shared, regrets, factors):
         return sum(k * (math.lgamma(start + n) - math.lgamma(start) if start else n * math.log(n)) for n, k in pairs)
 
     totals = counts.sum(axis=1)
-    term = sum(map(summed, counts.T, exponents)) - summed(totals, exponents.sum())
+    term = sum(map(summed, counts.T, exponents, strict=True)) - summed(totals, exponents.sum())
     return term - (sum(log_regret(size, total) for total in totals) if regrets else 0)
 
 
