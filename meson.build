@@ -18,7 +18,7 @@ add_project_arguments('-fno-math-errno', '-fno-trapping-math', language: 'c')
 packages = [
   'cli', 'data', 'data/files', 'drawing', 'estimators', 'evaluation', 'families', 'formats', 'inference',
   'inference/analysis', 'inference/approximate', 'inference/exact', 'learning', 'learning/binning', 'learning/missing',
-  'learning/pooling', 'learning/search', 'model', 'nml', 'scores',
+  'learning/pooling', 'learning/search', 'model', 'nml', 'reports', 'scores',
 ]
 caches = ['__pycache__']
 foreach package : packages

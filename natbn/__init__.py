@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from natbn.learning.structure import learn
     from natbn.learning.updating import update
     from natbn.network import Network, from_pgmpy, from_pyagrum
+    from natbn.reports.page import report
 
 __version__ = "0.1.0"
 
@@ -60,6 +61,7 @@ __all__ = [
     "load",
     "random_network",
     "read_table",
+    "report",
     "score",
     "update",
 ]
@@ -79,6 +81,7 @@ _HOMES = {
     "fit": "learning.parameters",
     "learn": "learning.structure",
     "random_network": "evaluation.sources",
+    "report": "reports.page",
     "score": "learning.scoring",
     "update": "learning.updating",
 }

@@ -1,7 +1,8 @@
 """The `Ensemble` that users hold, and `load`, which opens either that or a network."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
+from numbers import Real
 from typing import Any, Self
 
 from numpy.typing import NDArray
@@ -288,4 +289,20 @@ def load(path: PathLike) -> Network | Ensemble:
 
 def typical_of(model: Network | Ensemble) -> Network:
     """A network itself, or an ensemble's `typical` member."""
+    if not isinstance(model, Network | Ensemble):
+        raise NatbnError(f"the network is a {type(model).__name__}; give a Network, as from natbn.learn or natbn.load")
     return model.typical if isinstance(model, Ensemble) else model
+
+
+def arc_shares(net: Network | Ensemble, strengths: Any) -> dict[tuple[int, int], float] | None:
+    """By position, the strengths of a dict by arc or of a bootstrap, or else an ensemble's own."""
+    if strengths is None:
+        return net.mixture.shares if isinstance(net, Ensemble) else None
+    by_arc, position, shares = getattr(strengths, "strength", strengths), typical_of(net).model.position, {}
+    if not isinstance(by_arc, Mapping):
+        raise NatbnError(f"strengths is a {type(by_arc).__name__}; give a dict by arc, or what bootstrap returns")
+    for arc, share in by_arc.items():
+        if not (isinstance(arc, tuple) and len(arc) == 2 and isinstance(share, Real) and 0 <= float(share) <= 1):
+            raise NatbnError(f"strengths holds {arc!r}: {share!r}; give each (parent, child) a share from 0 to 1")
+        shares[position(arc[0]), position(arc[1])] = float(share)
+    return shares

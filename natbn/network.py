@@ -387,7 +387,7 @@ class Network(Diagnosing):
         return to_networkx(self._model)
 
     def explain(self, variables: Iterable[str] | None = None) -> str:
-        """The families in words: which causes reinforce or undermine each other, and how strongly."""
+        """The families in words: what each cause does to its effect, and then the gates or the table behind that."""
         from natbn.drawing.text import explain
 
         return explain(self._model, variables)

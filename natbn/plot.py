@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
 from natbn.drawing.dot import nat_dot, network_dot
 from natbn.drawing.pictures import Chart, Diagram
-from natbn.ensembles import Ensemble, typical_of
+from natbn.ensembles import Ensemble, arc_shares, typical_of
 from natbn.errors import NatbnError, check_whole
 from natbn.inference.analysis.impact import EvidenceImpact
 from natbn.inference.analysis.information import InformationGain
@@ -18,7 +16,7 @@ from natbn.inference.analysis.sensitivity import Sensitivity, in_words
 from natbn.inference.questions import Evidence
 from natbn.model.labels import Label
 from natbn.network import Network
-from natbn.words import percent, shown
+from natbn.words import percent, shortener, shown
 
 if TYPE_CHECKING:
     from natbn.nml.histograms import Histogram
@@ -35,17 +33,7 @@ def network(
     each variable shows its posterior. `options` go to `net.query`, as `do` and `method` do, and also give posteriors.
     An ensemble shows its own strengths and posteriors on its typical member.
     """
-    strengths = net.strength if strengths is None and isinstance(net, Ensemble) else strengths
-    model, shares = _checked(net).model, None
-    if strengths is not None:
-        shares = {}
-        by_arc = getattr(strengths, "strength", strengths)
-        if not isinstance(by_arc, Mapping):
-            raise NatbnError(f"strengths is a {type(by_arc).__name__}; give a dict by arc, or what bootstrap returns")
-        for arc, share in by_arc.items():
-            if not (isinstance(arc, tuple) and len(arc) == 2 and isinstance(share, Real) and 0 <= float(share) <= 1):
-                raise NatbnError(f"strengths holds {arc!r}: {share!r}; give each (parent, child) a share from 0 to 1")
-            shares[model.position(arc[0]), model.position(arc[1])] = float(share)
+    model, shares = typical_of(net).model, arc_shares(net, strengths)
     if evidence is None and not options:
         return Diagram(network_dot(model, shares))
     posterior = net.query(evidence, targets=None, **options)
@@ -54,8 +42,8 @@ def network(
 
 
 def nat(net: Network | Ensemble, variable: str) -> Diagram:
-    """The gate tree of a variable's NAT, with its single-causals."""
-    model = _checked(net).model
+    """What each cause of a variable's NAT does to it, and the gates that join them."""
+    model = typical_of(net).model
     return Diagram(nat_dot(model, model.position(variable)))
 
 
@@ -68,7 +56,7 @@ def bars(ranking: InformationGain | EvidenceImpact, state: Label | None = None, 
     top, target = check_whole("top", top, 1), shown(ranking.target)
     if isinstance(ranking, InformationGain):
         names, title, unit = list(ranking)[:top], f"What each variable tells of {target}", ranking.unit
-        labels, values = list(map(shown, names)), [ranking[name] for name in names]
+        labels, values = list(map(shortener(names), names)), [ranking[name] for name in names]
         errors = [ranking.standard_errors[name] for name in names] if ranking.standard_errors else []
     else:
         chosen = max(ranking.posterior, key=ranking.posterior.__getitem__) if state is None else state
@@ -86,7 +74,7 @@ def tornado(found: Sensitivity, *, top: int = 10) -> Chart:
     if not isinstance(found, Sensitivity):
         raise NatbnError(f"a tornado cannot show a {type(found).__name__}; give the result of net.sensitivity")
     records = found.records(check_whole("top", top, 1))
-    labels = [f"{in_words(own)} ({percent(own['value'])})" for own in records]
+    labels = [f"{phrase} ({percent(own['value'])})" for own, phrase in zip(records, in_words(records), strict=True)]
     ends = {f"odds {end}": [own[end] for own in records] for end in ("halved", "doubled")}
     title = f"The parameters that {shown(found.target)} = {shown(found.state)} hangs on"
     return Chart(tornado_figure(title, found.posterior, labels, ends))
@@ -101,9 +89,3 @@ def histogram(found: Histogram, values: ArrayLike = (), *, label: str = "") -> C
     if not isinstance(found, Histogram):
         raise NatbnError(f"the histogram is a {type(found).__name__}; give the result of natbn.nml.histogram")
     return Chart(histogram_figure(found, as_numbers("values", values), label))
-
-
-def _checked(net: Network | Ensemble) -> Network:
-    if not isinstance(net, Network | Ensemble):
-        raise NatbnError(f"the network is a {type(net).__name__}; give a Network, as from natbn.learn or natbn.load")
-    return typical_of(net)

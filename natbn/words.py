@@ -1,7 +1,8 @@
 """Names and numbers as people read them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise, starmap
 from math import floor, log10
 from unicodedata import combining, east_asian_width
 
@@ -15,12 +16,46 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def shown(label: object, most: int = 80) -> str:
-    """A name or state on one line, never blank. A longer one than `most` loses its middle."""
+def whole(label: object) -> str:
+    """A name or state on one line, never blank."""
     text = printable(str(label))
-    if len(text) > most:
-        return f"{text[: most // 2]}…{text[1 - most // 2 :]}"
     return text if text.strip() else repr(text)
+
+
+def shown(label: object, most: int = 80) -> str:
+    """As `whole`, but a longer one than `most` loses its middle."""
+    text = whole(label)
+    return f"{text[: most // 2]}…{text[1 - most // 2 :]}" if len(text) > most else text
+
+
+type Shortener = Callable[[object], str]
+
+
+def shortener(labels: Iterable[object], most: int = 80) -> Shortener:
+    """As `shown`, but those of `labels` that would look alike keep the part in which they differ."""
+    alike: dict[str, list[str]] = {}
+    for text in sorted(set(map(whole, labels))):
+        alike.setdefault(shown(text, most), []).append(text)
+    taken, apart = set(alike), dict[str, str]()
+    for group in alike.values():
+        shared = [0, *starmap(_common_start, pairwise(group)), 0]
+        for text, beside in zip(group, pairwise(shared), strict=True):
+            if len(group) > 1 and len(text) > most:
+                own = _around(text, max(beside), most)
+                apart[text] = f"{own} ({len(apart) + 1})" if own in taken else own
+                taken.add(apart[text])
+    return lambda label: apart.get(whole(label)) or shown(label, most)
+
+
+def _common_start(one: str, other: str) -> int:
+    return next((at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]), len(one))
+
+
+def _around(text: str, place: int, most: int) -> str:
+    """The start of a text, and its part from the word that holds `place`."""
+    head = most // 3
+    start = max(text.rfind(" ", 0, place) + 1, place - most // 4, head)
+    return f"{text[:head]}…{text[start : start + most - head - 2]}…"
 
 
 def counted(count: int, noun: str) -> str:
@@ -41,7 +76,7 @@ def percent(probability: float, digits: int = 0) -> str:
 
 def points(shift: float) -> str:
     """A difference of probabilities in percentage points, with its sign."""
-    return "0" if abs(shift) < 1e-12 else "+−"[shift < 0] + percent(min(abs(shift), 1), 1)[:-1]
+    return "0" if abs(shift) < 1e-12 else ("−" if shift < 0 else "+") + percent(min(abs(shift), 1), 1)[:-1]
 
 
 def bar(share: float, length: int = 10) -> str:

@@ -19,7 +19,7 @@ LAYERS = [
     {"__main__"},
     {"cli"},
     {"__init__"},
-    {"estimators", "plot"},
+    {"estimators", "plot", "reports"},
     {"evaluation"},
     {"learning"},
     {"scores"},

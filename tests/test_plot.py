@@ -50,9 +50,10 @@ def test_posteriors_and_strengths_are_drawn():
 
 
 @needs_dot
-def test_a_gate_tree_has_its_single_causals():
+def test_a_gate_tree_leads_with_what_each_cause_does():
     nodes = list(drawn(plot.nat(VISITS, "off_work"), "node").values())
-    assert ["cough", "inactive at none", "mild", "20%", "severe", "65%"] in nodes
+    assert ["off_work", "no cause active", "yes", "3.0%"] in nodes
+    assert ["fever = yes", "yes", "81%", "raises it from 3.0% to 81%", "single-causal: yes 80%"] in nodes
     assert sorted(texts[0] for texts in nodes if "gate" in texts[1]) == ["reinforce", "reinforce", "undermine"]
 
 
@@ -62,7 +63,7 @@ def test_names_stay_text_in_graphviz():
     for picture in plot.network(net, evidence={}), plot.nat(net, "effect"):
         assert is_harmless(picture.dot)
         nodes = drawn(picture, "node").values()
-        assert all(any(texts.count(label) == 2 for texts in nodes) for label in ODD)
+        assert all(any(texts.count(label) == 2 or f"{label} = {label}" in texts for texts in nodes) for label in ODD)
     assert len(drawn(plot.network(net), "edge")) == len(net.arcs)
 
 

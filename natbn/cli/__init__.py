@@ -11,8 +11,8 @@ from natbn.cli.console import in_flags, say
 from natbn.errors import ImpossibleEvidence, NatbnError
 
 COMMANDS = (
-    *("learn", "fit", "update", "bootstrap", "show", "query", "diagnose", "predict", "impute", "sample"),
-    *("compress", "convert", "histogram", "experiment"),
+    *("learn", "fit", "update", "bootstrap", "show", "report", "query", "diagnose", "predict", "impute"),
+    *("sample", "compress", "convert", "histogram", "experiment"),
 )
 
 

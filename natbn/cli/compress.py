@@ -10,7 +10,7 @@ from natbn.cli import options
 from natbn.cli.console import check_output, emit
 from natbn.ensembles import Ensemble
 from natbn.formats import format_of, mixture_format_of
-from natbn.words import aligned, shown
+from natbn.words import aligned, shortener
 
 
 def run(
@@ -41,8 +41,9 @@ def run(
     if as_json:
         emit({"parameters_before": before.n_parameters, "parameters": after.n_parameters, "families": fits})
         return
+    short = shortener(fits)
     rows = [
-        [shown(name), "NAT" if fit["nat"] else "table", *(f"{fit[key]:.4f}" for key in ("kl", "ed", "worst"))]
+        [short(name), "NAT" if fit["nat"] else "table", *(f"{fit[key]:.4f}" for key in ("kl", "ed", "worst"))]
         for name, fit in fits.items()
     ]
     lines = (

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import BadParameter, Option
 
 import natbn
 from natbn.cli import options, tables
@@ -11,6 +11,7 @@ from natbn.cli.console import check_output
 from natbn.cli.groups import with_groups
 from natbn.cli.results import present
 from natbn.cli.searching import Searching, searching
+from natbn.errors import NatbnError, listing
 from natbn.formats import format_of, mixture_format_of
 
 
@@ -20,6 +21,8 @@ def run(
     output: Annotated[Path | None, options.output("the network, in place of explaining it")] = None,
     as_json: options.Json = False,
     ensemble: Annotated[int | None, Option(metavar="N", min=1, help="Learn a mixture of so many networks.")] = None,
+    report: Annotated[Path | None, Option(metavar="FILE", help="Write a report, as .html.")] = None,
+    target: options.ReportTarget = None,
     *,
     search_for: Searching,
     columns: dict[str, Any],
@@ -27,10 +30,17 @@ def run(
 ) -> None:
     """Learn a network from a table."""
     check_output(output, data, format_of=format_of if ensemble is None else mixture_format_of)
+    if report is not None:
+        from natbn.reports.page import check_extension
+
+        check_output(report, data, format_of=check_extension)
+    elif target is not None:
+        raise BadParameter("--target is the subject of a report; give --report FILE too")
     dataset = tables.for_learning(data, columns | layout)
+    if target is not None and target not in dataset.names:
+        raise NatbnError(f"the table has no column {target!r}; it has {listing(dataset.names)}")
     given = search_for(dataset.names)
-    present(
-        natbn.learn(dataset, **given) if ensemble is None else natbn.ensemble(dataset, ensemble, **given),
-        output,
-        as_json,
-    )
+    net = natbn.learn(dataset, **given) if ensemble is None else natbn.ensemble(dataset, ensemble, **given)
+    present(net, output, as_json, brief=report is not None)
+    if report is not None:
+        natbn.report(net, report, target=target, data=dataset, threads=given["threads"])

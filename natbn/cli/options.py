@@ -35,6 +35,7 @@ Score = Annotated[str, Option(help="bayes, xiang-sun or bic; for tables alone bd
 Search = Annotated[str, Option(help="order, quick or hill-climb.")]
 Local = Annotated[str, Option(help="The kind of family: auto, table, nat or noisy-max.")]
 Prior = Annotated[float | None, Option(help="The Dirichlet exponent.", show_default="the score's")]
+ReportTarget = Annotated[str | None, Option(metavar="NAME", help="The variable whose key drivers the report ranks.")]
 Absent = Annotated[str, Option(help="For a column that the table lacks: error or missing.")]
 
 

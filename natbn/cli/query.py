@@ -18,7 +18,7 @@ from natbn.inference.limits import TOLERANCE, Limits
 from natbn.inference.posterior import Posterior
 from natbn.inference.results import errors_of
 from natbn.network import Network
-from natbn.words import shown
+from natbn.words import whole
 from natbn_core.arrays import Floats
 
 
@@ -74,10 +74,10 @@ def _marginals(
     }
     lines = []
     if given:
-        states = {
-            name: " or ".join(map(shown, own)) if isinstance(own, list) else shown(own) for name, own in given.items()
-        }
-        facts = ", ".join(f"{'do ' * (name in forced)}{shown(name)} = {state}" for name, state in states.items())
+        states = {name: own if isinstance(own, list) else [own] for name, own in given.items()}
+        facts = ", ".join(
+            f"{'do ' * (name in forced)}{whole(name)} = {' or '.join(map(whole, own))}" for name, own in states.items()
+        )
         error = "" if posterior.exact else f" ± {posterior.log_evidence_error:.4f}"
         lines.append(f"Given {facts}" + f" (log evidence {posterior.log_evidence:.4f}{error})" * bool(observed))
     if not posterior.exact:

@@ -13,13 +13,13 @@ from natbn.errors import NatbnError
 from natbn.network import Network
 
 
-def present(net: Network | Ensemble, output: Path | None, as_json: bool) -> None:
-    """Save a model if there is an output, and print its size. Otherwise explain it."""
+def present(net: Network | Ensemble, output: Path | None, as_json: bool, brief: bool = False) -> None:
+    """Save a model if there is an output, and print its size. Otherwise explain it, unless `brief`."""
     if output is not None:
         save(net, output)
     if not as_json:
         size = mixtures.summary(net.mixture) if isinstance(net, Ensemble) else text.summary(net.model)
-        emit(net.explain() if output is None else size)
+        emit(net.explain() if output is None and not brief else size)
     elif isinstance(net, Ensemble):
         emit({"variables": net.variables, "strengths": strengths(net.strength), "learning": net.learning})
     else:

@@ -15,9 +15,9 @@ from natbn_core.arrays import Floats
 
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null"})
 
-_FIRST = ("no", "false", "absent", "none", "never", "negative", "off", "n", "zero")
+NEGATIVES = ("no", "false", "absent", "none", "never", "negative", "off", "n", "zero")
 _SCALE = ("low", "mild", "small", "normal", "medium", "moderate", "high", "severe", "large")
-_RANKS = {word: rank - len(_FIRST) for rank, word in enumerate(_FIRST)} | {w: r + 1 for r, w in enumerate(_SCALE)}
+_RANKS = {word: rank - len(NEGATIVES) for rank, word in enumerate(NEGATIVES)} | {w: r + 1 for r, w in enumerate(_SCALE)}
 _DIGITS = re.compile(r"([0-9]{1,18})")
 _RANGE = re.compile(r"([<>]=?|[≤≥\[(])? ?[$€£¥]?(-inf|-?[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?)")
 _FORMULA = re.compile(r"[=@]|[+-].", re.DOTALL)

@@ -27,6 +27,8 @@ def read_raw(
     """The columns of any table, under `names` if those are given. `expected` has the names that a header would hold."""
     if isinstance(data, str | os.PathLike):
         raw = read_file(data, form, expected if names is None else (), merge)
+        if names is None:
+            _number_repeats(raw, expected)
     else:
         if isinstance(data, list | tuple) and data and all(isinstance(row, list | tuple) for row in data):
             data = np.array(data, object)
@@ -47,6 +49,18 @@ def read_raw(
             raise DataError(f"names is {names!r}; give a list of {len(raw.columns)}, one for each column")
         _rename(raw, names)
     return raw
+
+
+def _number_repeats(raw: RawTable, expected: Collection[str]) -> None:
+    """A second "name" in a header becomes "name (2)", unless it could as well be the variable that is expected."""
+    seen, taken = Counter[str](), {column.name for column in raw.columns}
+    for column in raw.columns:
+        seen[name := column.name] += 1
+        if not name or seen[name] == 1 or (numbered := f"{name} ({seen[name]})") in taken:
+            continue
+        if name not in expected or numbered in expected or not Encoder(column, raw).infer(None, named=True):
+            column.name = numbered
+            raw.notes.append(f"{numbered}: numbered, as an earlier column has its name")
 
 
 def _rename(raw: RawTable, names: Sequence[str]) -> None:

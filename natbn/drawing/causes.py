@@ -1,13 +1,14 @@
-"""How strong the causes and gates of a NAT are."""
+"""The parameters of a NAT by label: its gates and single-causals."""
 
 from math import prod
+from operator import itemgetter
 from typing import NamedTuple
 
 from natbn.errors import NatbnError, listing
 from natbn.model.families import Nat
 from natbn.model.labels import Label
 from natbn.model.model import Model
-from natbn.model.tree import LEAK, Gate, Leaf, Tree
+from natbn.model.tree import LEAK, Gate, Leaf, Tree, leaves
 
 VERBS = {"dual": "reinforce", "direct": "undermine"}
 
@@ -57,3 +58,21 @@ class Causes:
     def inputs(self, gate: Gate) -> list[Tree]:
         """A gate's inputs: the strongest first, and the leak last."""
         return sorted(gate.inputs, key=lambda branch: (branch is LEAK, -self.strength(branch)))
+
+    def rivals(self) -> dict[Leaf, list[tuple[str, Label]]]:
+        """For each leaf and each direct gate above it, the strongest cause and state among the gate's other inputs."""
+        found: dict[Leaf, list[tuple[str, Label]]] = {leaf: [] for leaf in self.pushes}
+
+        def strongest(tree: Tree) -> tuple[float, str, Label] | None:
+            if not isinstance(tree, Gate):
+                own = [(push.strength, str(tree), push.state) for push in self.pushes[tree] if push.state is not None]
+                return max(own, key=itemgetter(0), default=None)
+            bests = list(map(strongest, tree.inputs))
+            ranked = sorted(filter(None, bests), key=itemgetter(0), reverse=True)[:2]
+            for branch, best in zip(tree.inputs, bests, strict=True) if tree.kind == "direct" else ():
+                for leaf in leaves(branch):
+                    found[leaf] += [own[1:] for own in ranked if own is not best][:1]
+            return ranked[0] if ranked else None
+
+        strongest(self.tree)
+        return found

@@ -1,21 +1,25 @@
-"""A network, and a NAT's gate tree, in Graphviz's DOT. Names appear in labels alone, and only through `_text`."""
+"""A network, and a NAT's gate tree, in Graphviz's DOT. Names appear in labels alone, and only through `_escaped`."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from html import escape
 from itertools import count
+from textwrap import wrap
 
 from natbn.drawing.causes import VERBS, Causes
+from natbn.drawing.effects import Draws, Effect, Effects
+from natbn.drawing.phrases import Phrases, distribution
 from natbn.model.labels import Label
 from natbn.model.model import Model
 from natbn.model.tree import LEAK, Gate, Leaf, Tree
-from natbn.words import largest, percent, shown
+from natbn.words import Shortener, largest, percent
+from natbn_core.arrays import Floats
 
 BLUE, ORANGE, INK, GREY = "#2f6db3", "#c8580b", "#1f2933", "#66727f"
 _COLOURS = {"dual": BLUE, "direct": ORANGE}
 _HEADS = {"dual": "normal", "direct": "empty"}  # So that colour is never the only sign.
 _NAT_FILL, _GIVEN_FILL, _TRACK = "#e3eefb", "#fff3c4", "#dde2e7"
-_BAR, _STATES = 48, 6
+_BAR, _STATES, _NAME, _LINE = 48, 6, 40, 44
 _DOWN, _ACROSS = "nodesep=0.25, ranksep=0.5", "rankdir=LR, nodesep=0.12, ranksep=0.6"
 _SPREAD = 'layout=neato, overlap=false, sep="+10", pack=12, outputorder=edgesfirst'
 _FONT = f'fontname="Helvetica", fontcolor="{INK}"'
@@ -29,12 +33,12 @@ def network_dot(
     error: float | None = None,
 ) -> str:
     """The graph. An arc into a NAT has the look of the gate that it enters. `error` is that of estimated marginals."""
-    lines = []
+    lines, short = [], model.shortener(_NAME)
     for at, name in enumerate(model.names):
         tag = f' <font point-size="8" color="{BLUE}">NAT</font>' * (at in model.gates)
-        rows = [_across(f"<b>{_text(name)}</b>{tag}")]
+        rows = [_across(f"<b>{_escaped(short(name))}</b>{tag}")]
         if marginals is not None:
-            rows += _bars({state: p for state, p in marginals[name].items() if p or name not in given})
+            rows += _bars({state: p for state, p in marginals[name].items() if p or name not in given}, short)
         fill = _GIVEN_FILL if name in given else _NAT_FILL if at in model.gates else "white"
         lines.append(f'n{at} [label={_table(rows)}, fillcolor="{fill}"]')
     seen = set()
@@ -72,42 +76,57 @@ def _layout(model: Model) -> str:
 
 
 def nat_dot(model: Model, child: int) -> str:
-    """A NAT's causes, with their single-causals, flowing through its gates to the effect."""
-    causes, numbers = Causes(model, child), count(1)
-    rising = " &lt; ".join(map(_text, causes.levels[: 2 * _STATES])) + " &lt; …" * (len(causes.levels) > 2 * _STATES)
-    effect = [_across(f"<b>{_text(model.names[child])}</b>"), _across(_small(rising))]
-    lines = [f'n0 [label={_table(effect)}, fillcolor="{_NAT_FILL}"]']
+    """What each cause of a NAT does, and the gates through which the causes reach the effect."""
+    causes, numbers, short = Causes(model, child), count(1), model.shortener(_NAME)
+    phrases = Phrases(effects := Effects(Draws(model), child, _STATES), short)
+    by_cause: dict[Leaf, list[Effect]] = {leaf: [] for leaf in causes.pushes}
+    for effect in effects.listed:
+        by_cause[effects.parents[effect.shift.end[0][0]].name].append(effect)
+    rows = [_across(f"<b>{_escaped(short(model.names[child]))}</b>"), _note(phrases.baseline)]
+    lines = [f'n0 [label={_table(rows + _chances(phrases, effects.start))}, fillcolor="{_NAT_FILL}"]']
 
     def place(tree: Tree, below: int, look: str) -> None:
         node = next(numbers)
         lines.append(f"n{node} -> n{below} [{look}]")
         if not isinstance(tree, Gate):
-            lines.append(f"n{node} [label={_table(_leaf(causes, tree))}]")
+            lines.append(f"n{node} [label={_table(_leaf(phrases, causes, tree, by_cause[tree]))}]")
             return
-        colour = _COLOURS[tree.kind]
-        label = f"<b>{VERBS[tree.kind]}</b><br/>{tree.kind} gate<br/>{escape(percent(causes.strength(tree)))} together"
+        colour, label = _COLOURS[tree.kind], f"<b>{VERBS[tree.kind]}</b><br/>{tree.kind} gate"
         lines.append(f'n{node} [label=<{label}>, shape=ellipse, color="{colour}", fontcolor="{colour}", fontsize=10]')
         for branch in causes.inputs(tree):
             place(branch, node, f'color="{colour}", arrowhead={_HEADS[tree.kind]}')
 
     place(causes.tree, 0, "")
-    return _graph(
-        lines, _ACROSS, f"Bars: the chance that a cause, by itself, lifts the effect above {_text(causes.levels[0])}"
-    )
+    key = f"Bars: the chances of {short(model.names[child])} with that cause active, and no other"
+    return _graph(lines, _ACROSS, _escaped(key))
 
 
-def _leaf(causes: Causes, leaf: Leaf) -> list[str]:
-    pushes = causes.pushes[leaf]
-    note = "always active" if leaf is LEAK else f"inactive at {_text(causes.inactive[leaf])}"
-    rows = [_across("<i>leak</i>" if leaf is LEAK else f"<b>{_text(leaf)}</b>"), _across(_small(note))]
-    kept = largest([push.strength for push in pushes], _STATES)
-    for push in map(pushes.__getitem__, kept):
-        rows.append(_bar("&#160;" if push.state is None else _text(push.state), push.strength))
-        if len(causes.levels) > 2:
-            levels = [at + 1 for at in largest(push.levels[1:], 3)]
-            spread = (f"{_text(causes.levels[at])} {escape(percent(push.levels[at]))}" for at in levels)
-            rows.append(_across(_small(", ".join(spread) + ", …" * (len(causes.levels) > 4))))
-    return rows + [_across(_small(f"and {len(pushes) - len(kept):,} weaker"))] * (len(pushes) > len(kept))
+def _leaf(phrases: Phrases, causes: Causes, leaf: Leaf, listed: list[Effect]) -> list[str]:
+    short, pushes = phrases.short, {push.state: push for push in causes.pushes[leaf]}
+
+    def parameter(state: Label | None) -> str:
+        chances = distribution(causes.levels[1:], pushes[state].levels[1:], 3, short) if len(causes.levels) > 1 else ""
+        return _note(f"single-causal: {chances}")
+
+    if leaf is LEAK:
+        return [_across("<i>leak</i>"), _note("other causes, always active"), parameter(None)]
+    rows = []
+    for effect in listed:
+        shift = effect.shift
+        [(axis, state)] = shift.end
+        rows += [_across(f"<b>{_escaped(phrases.given(shift.end))}</b>"), *_chances(phrases, shift.after)]
+        rows += [_note(phrases.direction(shift, numbers=phrases.effects.focus is not None), INK)]
+        rows += [_note(phrases.exception(effect), INK)] if effect.exception else []
+        rows += [parameter(phrases.effects.parents[axis].states[state])]
+    rows += [_note(f"and {len(pushes) - len(listed):,} weaker")] * (len(pushes) > len(listed))
+    return rows + [_note(f"{short(leaf)} is inactive at {short(causes.inactive[leaf])}")] * (len(pushes) != 1)
+
+
+def _chances(phrases: Phrases, chances: Floats) -> list[str]:
+    """A bar for the effect's state in focus, or for each of several."""
+    states, focus = phrases.effects.variable.states, phrases.effects.focus
+    kept = range(len(states)) if focus is None else [focus]
+    return _bars({states[at]: chances[at] for at in kept}, phrases.short)
 
 
 def _entered(tree: Tree) -> dict[Leaf, str]:
@@ -130,13 +149,14 @@ def _graph(lines: Iterable[str], layout: str, key: str) -> str:
     return "digraph natbn {\n" + "".join(f"  {line}\n" for line in (*settings, *lines)) + "}\n"
 
 
-def _text(label: object) -> str:
+def _escaped(text: str) -> str:
     """Text for an HTML-like label, in which Graphviz still expands escapes such as \\N."""
-    return escape(shown(label, 40)).replace("\\", "\\\\").replace("]", "&#93;")
+    return escape(text).replace("\\", "\\\\").replace("]", "&#93;")
 
 
-def _small(markup: str) -> str:
-    return f'<font point-size="9" color="{GREY}">{markup}</font>'
+def _note(text: str, colour: str = GREY) -> str:
+    lines = "<br/>".join(map(_escaped, wrap(text, _LINE, break_long_words=False)))
+    return _across(f'<font point-size="9" color="{colour}">{lines}</font>')
 
 
 def _across(markup: str) -> str:
@@ -147,10 +167,10 @@ def _table(rows: Iterable[str], attributes: str = 'cellpadding="1"') -> str:
     return f'<<table border="0" cellspacing="0" {attributes}>{"".join(f"<tr>{row}</tr>" for row in rows)}</table>>'
 
 
-def _bars(marginal: Mapping[Label, float]) -> list[str]:
+def _bars(marginal: Mapping[Label, float], short: Shortener) -> list[str]:
     states, chances = list(marginal), list(marginal.values())
     kept = largest(chances, _STATES)
-    rows = [_bar(_text(states[at]), chances[at]) for at in kept]
+    rows = [_bar(_escaped(short(states[at])), chances[at]) for at in kept]
     if left := len(states) - len(kept):
         rows.append(_bar(f"<i>{left:,} more</i>", sum(chances) - sum(chances[at] for at in kept)))
     return rows

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from natbn.drawing import text
 from natbn.model.mixture import Mixture
-from natbn.words import aligned, bar, counted, percent, shown
+from natbn.words import aligned, bar, counted, percent
 
 _LEAST_SHOWN = 0.5
 
@@ -21,9 +21,9 @@ def explain(mixture: Mixture, variables: Iterable[str] | None = None) -> str:
     """The pairs that at least half of the members join, and the typical member. `variables` narrows both."""
     typical = mixture.members[mixture.typical]
     asked = None if variables is None else [variables] if isinstance(variables, str) else list(variables)
-    member, names = text.explain(typical, asked), typical.names
+    member, names, short = text.explain(typical, asked), typical.names, typical.shortener()
     rows = [
-        [f"{shown(names[one])} -- {shown(names[other])}", bar(share), percent(share)]
+        [f"{short(names[one])} -- {short(names[other])}", bar(share), percent(share)]
         for (one, other), share in mixture.shares.items()
         if one < other and share >= _LEAST_SHOWN and (asked is None or names[one] in asked or names[other] in asked)
     ]

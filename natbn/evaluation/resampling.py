@@ -24,6 +24,7 @@ from natbn.network import Network
 from natbn.scores import SCORES
 from natbn.scores.base import NatScore
 from natbn.words import printable
+from natbn_core.arrays import Floats
 
 _SUBSAMPLE = 0.632  # The share of distinct records that drawing with replacement would give.
 _DECIDED = 0.75
@@ -189,13 +190,19 @@ def cross_validate(
     return result
 
 
+def split(dataset: Dataset, fold: int, folds: int, seed: int) -> tuple[Dataset, Dataset, Floats]:
+    """The records outside a fold, the rows that have records in it, and what those weigh."""
+    units = Units.of(dataset)
+    held = units.fold(fold, folds, np.random.default_rng(seed))
+    rest = dataset.with_weights(units.weighed(units.repeats - held), dataset.weight_kind).take(held < units.repeats)
+    return rest, dataset.take(held > 0), units.weighed(held)[held > 0]
+
+
 def _held_out(
     dataset: Dataset, folds: int, options: dict[str, Any], tolerance: float, fold: int
 ) -> tuple[float, float, Network, int]:
-    repeats, unit = units = Units.of(dataset)
-    held = units.fold(fold, folds, np.random.default_rng(options["seed"]))
-    net = learn(dataset.with_weights((repeats - held) * unit, dataset.weight_kind).take(held < repeats), **options)
-    weights = (held * unit)[held > 0]
-    logs = net.log_likelihood(dataset.take(held > 0), tolerance=tolerance, seed=options["seed"], threads=1)
+    rest, held, weights = split(dataset, fold, folds, options["seed"])
+    net = learn(rest, **options)
+    logs = net.log_likelihood(held, tolerance=tolerance, seed=options["seed"], threads=1)
     estimated = int(logs.estimated.sum()) if isinstance(logs, Estimates) else 0
     return float(np.average(logs, weights=weights)), float(weights.sum()), net, estimated

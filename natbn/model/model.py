@@ -10,6 +10,7 @@ from natbn.model.families import Family, Nat, Table
 from natbn.model.gates import Gates, to_gates
 from natbn.model.graph import topological_order
 from natbn.model.variable import Variable
+from natbn.words import Shortener, shortener
 
 
 class Model:
@@ -84,6 +85,10 @@ class Model:
             for child, family in enumerate(self.families)
             if isinstance(family, Nat)
         }
+
+    def shortener(self, most: int = 80) -> Shortener:
+        """What shortens the names and states to about `most` characters, and keeps them distinct."""
+        return shortener((label for own in self.variables for label in (own.name, *own.states)), most)
 
     def shares_variables(self, other: Model) -> bool:
         """Whether another model has the same states, bins and histograms."""

@@ -22,7 +22,7 @@ from natbn.inference.results import Explanation
 from natbn.model.edits import part_of
 from natbn.model.graph import ancestral_set
 from natbn.model.model import Model
-from natbn.words import bar, percent, shown
+from natbn.words import bar, percent, shortener, shown
 
 MAX_EXPLANATIONS = 1_000
 _SEARCH_BUDGET = 2e9  # Nanoseconds, roughly.
@@ -83,10 +83,11 @@ class Explanations(Ranking, list[tuple[Explanation, float]]):
             heading.append(f"Probabilities are estimated, with standard errors up to {max(self.standard_errors):.2g}")
         if terse := count > _PRINTED_STATES:
             heading.append(f"A variable that is not named is {shown(usual)}")
+        short = shortener([*first, *(state for states, _ in listed for state in states.values())], 40)
 
         def words(states: Explanation, names: Iterable[str]) -> str:
             names = [name for name in names if not terse or states[name] != usual]
-            parts = [f"{shown(name, 40)} = {shown(states[name], 40)}" for name in names[:_PRINTED_STATES]]
+            parts = [f"{short(name)} = {short(states[name])}" for name in names[:_PRINTED_STATES]]
             return ", ".join(parts) + f" and {len(names) - len(parts):,} more" * (len(names) > len(parts))
 
         varied = dict.fromkeys(name for name in first if any(states[name] != first[name] for states, _ in listed))

@@ -9,7 +9,7 @@ from natbn.inference.analysis.rankings import PRINTED_ROWS, Ask, Ranking, findin
 from natbn.inference.posterior import Absent, Marginal, Posterior
 from natbn.inference.questions import Question
 from natbn.model.model import Model
-from natbn.words import largest, percent, points, shown
+from natbn.words import largest, percent, points, shortener, shown
 
 _PRINTED_STATES = 6
 
@@ -66,7 +66,8 @@ class EvidenceImpact(Ranking, Mapping[str, Marginal]):
         states = list(self.posterior)
         moved = [sum(abs(own[state]) for own in self.values()) for state in states]
         states = [states[at] for at in largest(moved, _PRINTED_STATES)]
-        names = ["", *(f"{shown(state, 24)} ({percent(self.posterior[state])})" for state in states)]
+        short = shortener(states, 24)
+        names = ["", *(f"{short(state)} ({percent(self.posterior[state])})" for state in states)]
         rows = [[self.findings[name], *(points(self[name][own]) for own in states)] for name in list(self)[:most]]
         heading = [f"How far each finding moved {shown(self.target)}, in percentage points"]
         if self.standard_errors:

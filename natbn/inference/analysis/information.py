@@ -12,7 +12,7 @@ from natbn.inference.analysis.rankings import PRINTED_ROWS, Ask, Ranking, open_t
 from natbn.inference.compiled import Compiled
 from natbn.inference.posterior import Absent, Posterior
 from natbn.inference.questions import Question, impossible
-from natbn.words import bar, percent, shown
+from natbn.words import bar, percent, shortener, shown
 from natbn_core.arrays import Floats
 
 _TINY = 1e-300
@@ -73,9 +73,9 @@ class InformationGain(Ranking, Mapping[str, float]):
 
     def table(self, most: int = PRINTED_ROWS) -> str:
         """The first `most` variables, as text."""
-        records, costly = self.records(most), bool(self._costs)
+        records, costly, short = self.records(most), bool(self._costs), shortener(self._ranked[:most])
         rows = [
-            [shown(own["variable"]), bar(own["gain"] / (records[0]["gain"] or 1)), f"{own['gain']:#.3g}"]
+            [short(own["variable"]), bar(own["gain"] / (records[0]["gain"] or 1)), f"{own['gain']:#.3g}"]
             + [f"± {own.get('standard_error', 0):.2g}"] * (not self.exact)
             + [f"{own.get('cost', 0):g}"] * costly
             + [percent(own["share"])]

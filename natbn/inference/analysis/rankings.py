@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
 from natbn.errors import NatbnError
@@ -9,7 +10,7 @@ from natbn.extras import optional_module
 from natbn.inference.posterior import Posterior
 from natbn.inference.questions import Question
 from natbn.model.model import Model
-from natbn.words import aligned, shown
+from natbn.words import aligned, shortener
 
 type Ask = Callable[[Question], Posterior]
 """A network's or an ensemble's answer, within the user's limits."""
@@ -50,10 +51,9 @@ def tabled(heading: Sequence[str], rows: Sequence[Sequence[str]], total: int, mo
 def findings(model: Model, question: Question) -> dict[int, str]:
     """Each piece of evidence in words, by variable."""
     states = {**{at: [state] for at, state in question.states.items()}, **question.choices}
-    return {
-        at: f"{shown(model.names[at])} = {' or '.join(shown(model.variables[at].states[state]) for state in own)}"
-        for at, own in states.items()
-    }
+    labels = {at: [model.names[at], *map(model.variables[at].states.__getitem__, own)] for at, own in states.items()}
+    short = shortener(chain(*labels.values()))
+    return {at: f"{short(name)} = {' or '.join(map(short, own))}" for at, (name, *own) in labels.items()}
 
 
 def open_target(model: Model, question: Question, target: str) -> int:

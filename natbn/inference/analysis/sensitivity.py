@@ -4,7 +4,7 @@ One pass takes the evidence with the target's state, and one with all its other 
 parameter, so the two also give the posterior at any other value of it.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from math import exp, inf
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ from natbn.model.edits import floored
 from natbn.model.gates import from_gates
 from natbn.model.labels import Label
 from natbn.model.tree import LEAK, Leaf
-from natbn.words import percent, shown
+from natbn.words import percent, shortener, shown
 from natbn_core.arrays import Floats
 from natbn_core.inference.derivatives import log_slopes
 from natbn_core.inference.junction import JunctionTree
@@ -163,10 +163,11 @@ class Sensitivity(Ranking, Mapping[str, Any]):
 
     def table(self, most: int = PRINTED_ROWS) -> str:
         """The `most` parameters that matter most, in words."""
+        records = self.records(most)
         rows = [
-            [in_words(own), percent(own["value"]), f"{own['derivative']:+#.3g}"]
+            [phrase, percent(own["value"]), f"{own['derivative']:+#.3g}"]
             + [percent(own[end], 1) for end in ("halved", "doubled")]
-            for own in self.records(most)
+            for own, phrase in zip(records, in_words(records), strict=True)
         ]
         heading = [
             f"The parameters that {shown(self.target)} = {shown(self.state)} hangs on",
@@ -176,13 +177,17 @@ class Sensitivity(Ranking, Mapping[str, Any]):
         return tabled(heading, [names, *rows], len(self._leading), most, range(1, 5))
 
 
-def in_words(parameter: Mapping[str, Any]) -> str:
-    """A parameter of `Sensitivity.records`."""
-    effect = f"{shown(parameter['variable'], 40)} = {shown(parameter['state'], 40)}"
-    given = ", ".join(f"{shown(name, 40)} = {shown(state, 40)}" for name, state in parameter["given"].items())
-    if parameter["kind"] == "table":
-        return f"{effect} given {given}" if given else f"{effect} beforehand"
-    return f"{effect} from {given or 'the leak'} alone"
+def in_words(parameters: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Each parameter of `Sensitivity.records`."""
+    pairs = [[(own["variable"], own["state"]), *own["given"].items()] for own in parameters]
+    short, phrases = shortener((label for own in pairs for pair in own for label in pair), 40), []
+    for parameter, own in zip(parameters, pairs, strict=True):
+        effect, *causes = (f"{short(name)} = {short(state)}" for name, state in own)
+        if parameter["kind"] != "table":
+            phrases.append(f"{effect} from {', '.join(causes) or 'the leak'} alone")
+        else:
+            phrases.append(f"{effect} given {', '.join(causes)}" if causes else f"{effect} beforehand")
+    return phrases
 
 
 def sensitivity(

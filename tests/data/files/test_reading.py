@@ -86,7 +86,7 @@ def test_files_as_people_save_them(read, form):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,b,a\nx,y,z\n", "columns 1, 3 are all named 'a'"),
+        ("a,a (2),a\nx,y,z\n", "columns 1, 3 are all named 'a'"),
         (CLEAN + "yes,1\n" + BODY, "line 26 has 2 cells"),
         (CLEAN + "yes,1,red,2,3\n", "line 26 has 5 cells"),
         ("ill,dose,colour\n" + BODY, "line 1 has 3 cells"),
@@ -233,3 +233,12 @@ def test_totals_and_footnotes_are_no_records(tmp_path, merge):
     assert [note.split(": ", 1)[1] for note in data.notes] == ["'Source: a survey'", "'Total'"]
     path.write_text(records + "total,3\n" * 2)
     assert "total" in read_table(path, merge=merge).variables[0].states
+
+
+def test_a_repeated_name_is_numbered_unless_it_makes_a_variable_ambiguous(tmp_path):
+    (path := tmp_path / "t.csv").write_text("pet,town,pet\n" + "cat,x,dog\ndog,y,fish\n" * 20)
+    table = natbn.read_table(path)
+    assert (table.names, len(table.notes)) == (["pet", "town", "pet (2)"], 1)
+    assert natbn.fit([("pet (2)", "town")], table).predict(path, "town")[:2].tolist() == ["x", "y"]
+    with pytest.raises(natbn.DataError, match="all named 'pet'"):
+        natbn.fit([], {"pet": ["cat", "dog"] * 9}).log_likelihood(path)
