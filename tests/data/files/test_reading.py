@@ -7,6 +7,7 @@ import threading
 import numpy as np
 import pytest
 
+import natbn
 from natbn import DataError, Dataset
 from natbn.data import columns
 from natbn.data.dataset import as_dataset, read_table
