@@ -1,6 +1,7 @@
 """Names and numbers as people read them."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise, starmap
 from math import floor, log10
@@ -32,18 +33,17 @@ type Shortener = Callable[[object], str]
 
 
 def shortener(labels: Iterable[object], most: int = 80) -> Shortener:
-    """As `shown`, but those of `labels` that would look alike keep the part in which they differ."""
+    """As `shown`, but those of `labels` that would look alike keep the part in which they differ, or all."""
     alike: dict[str, list[str]] = {}
     for text in sorted(set(map(whole, labels))):
         alike.setdefault(shown(text, most), []).append(text)
-    taken, apart = set(alike), dict[str, str]()
+    apart: dict[str, str] = {}
     for group in alike.values():
-        shared = [0, *starmap(_common_start, pairwise(group)), 0]
-        for text, beside in zip(group, pairwise(shared), strict=True):
-            if len(group) > 1 and len(text) > most:
-                own = _around(text, max(beside), most)
-                apart[text] = f"{own} ({len(apart) + 1})" if own in taken else own
-                taken.add(apart[text])
+        shared = pairwise([0, *starmap(_common_start, pairwise(group)), 0])
+        cut = {text: _around(text, max(beside), most) for text, beside in zip(group, shared, strict=True)}
+        apart |= cut if len(group) > 1 else {}
+    counts = Counter(apart.values())
+    apart = {text: own if counts[own] == 1 else text for text, own in apart.items()}
     return lambda label: apart.get(whole(label)) or shown(label, most)
 
 
@@ -52,10 +52,10 @@ def _common_start(one: str, other: str) -> int:
 
 
 def _around(text: str, place: int, most: int) -> str:
-    """The start of a text, and its part from the word that holds `place`."""
-    head = most // 3
-    start = max(text.rfind(" ", 0, place) + 1, place - most // 4, head)
-    return f"{text[:head]}…{text[start : start + most - head - 2]}…"
+    """The start of a text, its part from the word that holds `place`, and the end that `shown` keeps."""
+    start = max(text.rfind(" ", 0, place) + 1, place - most // 5, most // 4)
+    stop, end = start + most // 3, len(text) + 1 - most // 2
+    return f"{text[: most // 4]}…{text[start:stop]}{'…' * (stop < end)}{text[max(stop, end) :]}"
 
 
 def counted(count: int, noun: str) -> str:

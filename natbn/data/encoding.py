@@ -18,6 +18,9 @@ from natbn.model.variable import MAX_STATES, Variable
 from natbn_core.arrays import Floats
 
 FEW = 20
+_SELDOM_FILLED = (
+    0.25  # Of its rows. In such a column, as under "Other (please specify)", even short phrases are free text.
+)
 """Up to this many distinct whole numbers are categories."""
 
 _UNKNOWN = -2
@@ -203,11 +206,14 @@ class Encoder:
         distinct = set(labels) - {None}
         count = len(distinct)
         if count >= (3 if id_name else 10):
-            rows = len(self.column.positions)
-            filled = self.column.totals()[[label is not None for label in labels]].sum()
-            records = filled * (1 if id_name and self.table.repeats is None else self._records(weights) / rows)
+            counted = weights is not None and (weights == np.floor(weights)).all()
+            has_label = [label is not None for label in labels]
+            rows = self.column.totals(self.table.repeats) @ has_label
+            records = max(rows, self.column.totals(weights) @ has_label) if counted and not id_name else rows
             prose = sum(str(label).count(" ") for label in distinct) >= 3 * count
-            if count > MAX_STATES or count >= records * (1 if count <= FEW else 0.5 if prose else 0.9):
+            write_ins = count >= 10 and rows < _SELDOM_FILLED * self._records(None)
+            share = 0.5 if write_ins or (prose and count > FEW) else 1 if count <= FEW else 0.9
+            if count > MAX_STATES or count >= records * share:
                 return self._leave_out(f"it has {count:,} different values, like an ID or free text")
         return self._categories(labels)
 

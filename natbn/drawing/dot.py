@@ -19,7 +19,8 @@ BLUE, ORANGE, INK, GREY = "#2f6db3", "#c8580b", "#1f2933", "#66727f"
 _COLOURS = {"dual": BLUE, "direct": ORANGE}
 _HEADS = {"dual": "normal", "direct": "empty"}  # So that colour is never the only sign.
 _NAT_FILL, _GIVEN_FILL, _TRACK = "#e3eefb", "#fff3c4", "#dde2e7"
-_BAR, _STATES, _NAME, _LINE = 48, 6, 40, 44
+_BAR, _STATES = 48, 6
+_NAME, _NAME_LINE, _NOTE_LINE = 60, 24, 44  # Characters.
 _DOWN, _ACROSS = "nodesep=0.25, ranksep=0.5", "rankdir=LR, nodesep=0.12, ranksep=0.6"
 _SPREAD = 'layout=neato, overlap=false, sep="+10", pack=12, outputorder=edgesfirst'
 _FONT = f'fontname="Helvetica", fontcolor="{INK}"'
@@ -31,12 +32,17 @@ def network_dot(
     marginals: Mapping[str, Mapping[Label, float]] | None = None,
     given: Collection[str] = (),
     error: float | None = None,
+    without: Collection[int] = (),
 ) -> str:
-    """The graph. An arc into a NAT has the look of the gate that it enters. `error` is that of estimated marginals."""
-    lines, short = [], model.shortener(_NAME)
-    for at, name in enumerate(model.names):
+    """The graph, `without` some variables that have no arcs. `error` is that of estimated marginals.
+
+    An arc into a NAT has the look of the gate that it enters.
+    """
+    lines, short, drawn = [], model.shortener(_NAME), [at for at in range(len(model.names)) if at not in without]
+    for at in drawn:
+        name = model.names[at]
         tag = f' <font point-size="8" color="{BLUE}">NAT</font>' * (at in model.gates)
-        rows = [_across(f"<b>{_escaped(short(name))}</b>{tag}")]
+        rows = [_across(f"<b>{_wrapped(short(name), _NAME_LINE)}</b>{tag}")]
         if marginals is not None:
             rows += _bars({state: p for state, p in marginals[name].items() if p or name not in given}, short)
         fill = _GIVEN_FILL if name in given else _NAT_FILL if at in model.gates else "white"
@@ -61,14 +67,15 @@ def network_dot(
     ]
     key += ["yellow: given"] * bool(given)
     key += [] if error is None else [f"estimated, with standard errors up to {error:.2%}"]
-    return _graph(lines, _layout(model), " &#160; &#160; ".join(key))
+    return _graph(lines, _layout(model, drawn), " &#160; &#160; ".join(key))
 
 
-def _layout(model: Model) -> str:
+def _layout(model: Model, drawn: list[int]) -> str:
     """Causes above their effects, unless a rank would make the picture a long strip."""
     depths = [0] * len(model.names)
     for child in model.order:
         depths[child] = 1 + max((depths[parent] for parent in model.parents[child]), default=0)
+    depths = [depths[at] for at in drawn]
     widest = max(Counter(depths).values())
     if widest <= 24 and len(depths) <= 200:
         return _DOWN if widest <= 8 else _ACROSS
@@ -154,9 +161,12 @@ def _escaped(text: str) -> str:
     return escape(text).replace("\\", "\\\\").replace("]", "&#93;")
 
 
+def _wrapped(text: str, width: int) -> str:
+    return "<br/>".join(map(_escaped, wrap(text, width, break_long_words=False, break_on_hyphens=False)))
+
+
 def _note(text: str, colour: str = GREY) -> str:
-    lines = "<br/>".join(map(_escaped, wrap(text, _LINE, break_long_words=False)))
-    return _across(f'<font point-size="9" color="{colour}">{lines}</font>')
+    return _across(f'<font point-size="9" color="{colour}">{_wrapped(text, _NOTE_LINE)}</font>')
 
 
 def _across(markup: str) -> str:

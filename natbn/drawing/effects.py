@@ -4,8 +4,9 @@ A NAT's baseline has no cause active. A table's is its commonest row.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import islice
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from natbn.data.cells import NEGATIVES
 from natbn.drawing.causes import Causes
 from natbn.inference.compiled import Compiled
 from natbn.inference.sampling import sample
-from natbn.model.expansion import rows_of
+from natbn.model.expansion import rows_of, table_of
 from natbn.model.model import Model
 from natbn.parallel import Workers
 from natbn.words import largest
@@ -178,6 +179,11 @@ class _TableSetting:
         self.baseline: list[int] = min(rows[counts >= _NEAR_TIE * counts[0]].tolist())
         common = np.flatnonzero((counts >= _ENOUGH) | (counts >= _NEAR_TIE * counts[0]))
         self._common = [self._change(row) for row in rows[common].tolist()]
+        self._table = table_of(draws.model, child)
+        if prod(shape := self._table.shape[:-1]) <= _CONTEXTS:  # Rare causes coincide too seldom to be drawn.
+            shares = [np.bincount(own, counts, size) / counts.sum() for own, size in zip(rows.T, shape, strict=True)]
+            rare = np.argwhere(counts.sum() * reduce(np.multiply.outer, shares) < 2 * _ENOUGH).tolist()
+            self._common = list(dict.fromkeys([*self._common, *map(self._change, rare)]))
         self._is_common = set(self._common)
         self._away = rows != self.baseline
         self._n_away = self._away.sum(axis=1)
@@ -193,5 +199,12 @@ class _TableSetting:
         return (axis, state), *(own for own in self._change(self._rows[having.argmax()].tolist()) if own[0] != axis)
 
     def contexts(self, axis: int, state: int) -> list[Change]:
+        """Rows that occur or, for a state that does nothing at the baseline, the row in which it does the most."""
+        usual = self.baseline[axis]
+        changed = (*self.baseline[:axis], state, *self.baseline[axis + 1 :])
+        if np.abs(self._table[changed] - self._table[tuple(self.baseline)]).sum() <= 2 * _ROUNDING:
+            moves = np.abs(self._table.take([state], axis) - self._table.take([usual], axis)).sum(axis=-1)
+            row = list(map(int, np.unravel_index(moves.argmax(), moves.shape)))
+            return [self._change([*row[:axis], usual, *row[axis + 1 :]])]
         starts = [own for own in self._common[:_CONTEXTS] if own and all(other != axis for other, _ in own)]
         return [own for own in starts if tuple(sorted([*own, (axis, state)])) in self._is_common]

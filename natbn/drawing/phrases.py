@@ -15,9 +15,10 @@ def distribution(states: Sequence[Label], chances: Sequence[float], most: int, s
     kept = largest(chances, most)
     if len(states) > most:
         kept = sorted((at for at in kept if chances[at] >= min(0.01, max(chances))), key=lambda at: -chances[at])
-    parts = [f"{short(states[at])} {percent(chances[at])}" for at in kept]
+    colon = ":" * any(char.isdigit() for at in kept for char in short(states[at]))
+    parts = [f"{short(states[at])}{colon} {percent(chances[at])}" for at in kept]
     if left := len(states) - len(kept):
-        parts.append(f"{left:,} more {percent(max(0, sum(chances) - sum(chances[at] for at in kept)))}")
+        parts.append(f"{left:,} more{colon} {percent(max(0, sum(chances) - sum(chances[at] for at in kept)))}")
     return ", ".join(parts)
 
 
@@ -53,7 +54,8 @@ class Phrases(NamedTuple):
         """Whether the state in focus rises or falls or, of several, which gains and which loses the most."""
 
         def span(state: int) -> str:
-            return f" from {percent(shift.before[state])} to {percent(shift.after[state])}" * numbers
+            ends = [[percent(own[state], digits) for own in (shift.before, shift.after)] for digits in range(3)]
+            return " from {} to {}".format(*next((own for own in ends if own[0] != own[1]), ends[0])) * numbers
 
         if (extremes := shift.extremes) is None:
             return "no change"

@@ -38,7 +38,7 @@ def explain(model: Model, variables: Iterable[str] | None = None) -> str:
     others = [_family(draws, at, _BRIEF, short) for at in model.order if model.parents[at] or at in model.gates]
     key = [_KEY] * bool(others) + [_NAT_KEY] * bool(model.gates)
     margins = aligned([short(model.names[at]), *_row(model, at, (), _BRIEF, short)] for at in roots)
-    blocks = [[summary(model), *wrap(" ".join(key), _WIDTH)], ["Without parents", *margins], *others]
+    blocks = [[summary(model), *wrap(" ".join(key), _WIDTH)], *[["Without parents", *margins]] * bool(roots), *others]
     return "\n\n".join(map("\n".join, blocks))
 
 

@@ -28,12 +28,14 @@ class Check(NamedTuple):
     folds: int
     """How many folds were held out and learned without. 0 if the model itself was scored."""
     rows: int
+    are_records: bool
+    """Whether `rows` counts records, as frequency weights give them."""
     impossible: int
-    """The rows that the model rules out, which the means leave out."""
+    """The rows that the model rules out. They count as wrong predictions, and have no part in the log-likelihoods."""
     estimated: bool
-    log_likelihood: float
+    log_likelihood: float | None
     standard_error: float
-    independent: float
+    independent: float | None
     """The log-likelihood under the product of the model's marginals."""
     accuracy: float | None
     """How often the target's likeliest state, given the rest of the row, is the true one."""
@@ -41,10 +43,10 @@ class Check(NamedTuple):
     """How often its likeliest state beforehand is."""
 
 
-def is_learned_from(net: Network | Ensemble, dataset: Dataset) -> bool:
-    """Whether a model came from a search of just so many records, which are then taken to be these."""
+def may_be_learned_from(net: Network | Ensemble, dataset: Dataset) -> bool:
+    """Whether a model came from a search of just so many records."""
     record = net.learning
-    records = record.get("records") if "search" in record else None
+    records = record.get("records") if "search" in record and ("total" in record or "members" in record) else None
     return isinstance(records, int | float) and isclose(records, weights_of(dataset).sum())
 
 
@@ -57,6 +59,7 @@ def cross_checked(net: Network | Ensemble, dataset: Dataset, target: str | None,
     """The fit, to each fold, of a model that is learned without it and with the settings of `net`."""
     record, known = net.learning, learn.__kwdefaults__ or {}
     options = {key: value for key, value in record.items() if key in known and value is not None}
+    options.pop("start", None)  # It may have been learned from the held-out records.
     if record.get("score") != "bdeu":
         options.pop("ess", None)
     records = int(Units.of(dataset).repeats.sum())
@@ -92,27 +95,28 @@ def _scored(
     for variable, codes in zip(variables, dataset.codes.T, strict=True):
         chances = np.array([*marginals[variable.name].values(), 1.0])
         by_row[1] += np.log(np.maximum(chances, 1e-300))[codes]
-        if variable.name == target and (known := np.flatnonzero((codes >= 0) & np.isfinite(logs))).size:
-            predicted = net.predict_proba(dataset.take(known), target, threads=threads).argmax(axis=1)
-            by_row[2, known], by_row[3, known] = predicted == codes[known], chances[:-1].argmax() == codes[known]
+        if variable.name == target:
+            by_row[2, codes >= 0], by_row[3, codes >= 0] = 0, chances[:-1].argmax() == codes[codes >= 0]
+            if (known := np.flatnonzero((codes >= 0) & np.isfinite(logs))).size:
+                predicted = net.predict_proba(dataset.take(known), target, threads=threads).argmax(axis=1)
+                by_row[2, known] = predicted == codes[known]
     return _Scores(weights, by_row, isinstance(logs, Estimates) or not marginals.exact)
 
 
 def _summed(parts: list[_Scores], dataset: Dataset, folds: int) -> Check:
     weights, by_row = np.concatenate([own.weights for own in parts]), np.hstack([own.by_row for own in parts])
     possible = np.isfinite(by_row[0])
+    by_row[:2, ~possible] = np.nan
 
     def mean(values: Floats) -> float | None:
-        kept = possible & ~np.isnan(values)
+        kept = ~np.isnan(values)
         return float(np.average(values[kept], weights=weights[kept])) if kept.any() else None
 
     own, independent, accuracy, guessing = map(mean, by_row)
-    if own is None or independent is None:
-        own = independent = -np.inf
     # A row of frequency w is w records, unless it was sampled to stand for others.
     counts = dataset.weight_kind == "frequency" and len(dataset) <= _SCORED_ROWS
-    squares = (weights if counts else weights**2)[possible] @ (by_row[0, possible] - own) ** 2
+    squares = (weights if counts else weights**2)[possible] @ (by_row[0, possible] - (own or 0)) ** 2
     error = float(np.sqrt(squares) / (weights[possible].sum() or 1))
     estimated = any(part.estimated for part in parts)
     rows = round(weights.sum()) if counts else len(weights)
-    return Check(folds, rows, int((~possible).sum()), estimated, own, error, independent, accuracy, guessing)
+    return Check(folds, rows, counts, int((~possible).sum()), estimated, own, error, independent, accuracy, guessing)

@@ -1,6 +1,6 @@
 """The network's picture as part of a page."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from xml.etree import ElementTree
 
 from natbn.drawing.dot import network_dot
@@ -9,9 +9,9 @@ from natbn.model.model import Model
 from natbn.words import whole
 
 
-def inline_svg(model: Model, shares: Mapping[tuple[int, int], float] | None) -> str:
+def inline_svg(model: Model, shares: Mapping[tuple[int, int], float] | None, without: Collection[int]) -> str:
     """Markup in which each box links to its variable. It is parsed and written anew, so that names stay text."""
-    root = ElementTree.fromstring(Diagram(network_dot(model, shares)).render("svg"))
+    root = ElementTree.fromstring(Diagram(network_dot(model, shares, without=without)).render("svg"))
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
     for group in list(root.iter("g")):

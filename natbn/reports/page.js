@@ -56,12 +56,15 @@ function choose(button) {
   }
   byId("panel").hidden = !chosen;
   if (!chosen) return;
+  const movers = [...moved]
+    .filter(([card, after]) => String(after) !== String(card.before))
+    .filter(([card], rank) => rank < LISTED_MOVERS || card.node.id === byId("panel").dataset.target);
   const error = answer.error ? ` These are estimates, with standard errors up to ${answer.error} points.` : "";
   byId("given").replaceChildren(
     element("strong", `If ${own.node.dataset.short} = ${own.labels[own.buttons.indexOf(chosen)]}`),
-    moved.size ? `, these move the most.${error}` : ", no other variable moves.",
+    `, ${movers.length ? "these move the most" : `no other variable moves${moved.size ? " visibly" : ""}`}.${error}`,
   );
-  byId("movers").replaceChildren(...[...moved].slice(0, LISTED_MOVERS).map(([card, after]) => mover(card, after)));
+  byId("movers").replaceChildren(...movers.map(([card, after]) => mover(card, after)));
   byId("panel").scrollTop = 0;
 }
 

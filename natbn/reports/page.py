@@ -22,7 +22,7 @@ from natbn.reports.origin import reading, settings
 from natbn.reports.what_if import WhatIf
 from natbn.words import Shortener, aligned, counted, largest, percent, points, whole
 
-_DRIVERS, _STATES, _NAME = 10, 8, 60
+_DRIVERS, _STATES, _NAME = 10, 8, 100
 _LEAST_SHARE = 5e-4  # Of the target's entropy. A variable that tells less is no driver.
 
 
@@ -49,14 +49,15 @@ def report(
         table = None if data is None else reading(net, data, target, threads)
         drivers = [] if target is None else _drivers(net, target, threads)
         what_if = WhatIf(net, [] if target is None else [target, *(model.names[own.at] for own in drivers)], threads)
-        try:
-            graph, no_graph = inline_svg(model, shares), ""
-        except NatbnError as error:
-            graph, no_graph = "", "It is too large to draw" if isinstance(error, TooLarge) else "Graphviz would draw it"
         children: list[list[int]] = [[] for _ in model.names]
         for child, own in enumerate(model.parents):
             for parent in own:
                 children[parent].append(child)
+        lone = {at for at, own in enumerate(children) if not own and not model.parents[at]}
+        try:
+            graph, no_graph = inline_svg(model, shares, lone) if any(children) else "", "There is no arc to draw"
+        except NatbnError as error:
+            graph, no_graph = "", "It is too large to draw" if isinstance(error, TooLarge) else "Drawing needs Graphviz"
         page = _template().render(
             model=model,
             short=short,
@@ -67,6 +68,7 @@ def report(
             settings=settings(net),
             graph=graph,
             no_graph=no_graph,
+            lone=lone,
             shares=shares,
             children=children,
             what_if=what_if,

@@ -15,7 +15,7 @@ from natbn.words import largest, percent, points
 SHOWN_STATES = 40
 _NUMBERS = 200_000  # In all answers. Each takes about 8 bytes.
 _LEAST_NUMBERS = 24  # In one answer.
-_CELLS = 2**33  # In all queries: some ten seconds.
+_CELLS = 2**33  # In all queries: about half a minute.
 _ESTIMATE = 2**25  # The cells that take as long as an estimate.
 _STILL = 1e-10
 
@@ -50,14 +50,16 @@ class WhatIf:
             found = self._net.query({self._model.names[at]: self._model.variables[at].states[state]}, threads=1)
         except ImpossibleEvidence, TooLarge:
             return None
-        shifts = np.maximum.reduceat(np.abs(found.probabilities - self.marginals.probabilities), self._starts[:-1])
-        shifts[at] = 0
-        moved = np.argsort(-shifts, kind="stable")[: np.count_nonzero(shifts > _STILL)]
+        moves, noise = np.abs(found.probabilities - self.marginals.probabilities), found.errors + self.marginals.errors
+        shifts, clear = (np.maximum.reduceat(own, self._starts[:-1]) for own in (moves, moves - 3 * noise))
+        shifts[at] = clear[at] = 0
+        moved = np.argsort(-shifts, kind="stable")
+        moved = moved[clear[moved] > _STILL]
         count = max(1, int(np.searchsorted(self._widths[moved].cumsum(), self._room, "right")))
-        kept = [own for own in self._target if shifts[own] > _STILL] + moved[:count].tolist()
-        answer: dict[str, Any] = {"moved": [self._worded(found, own) for own in dict.fromkeys(kept)]}
-        if count < len(moved):
-            answer["rest"] = points(shifts[moved[count]])[1:]
+        kept = list(dict.fromkeys(moved[:count].tolist() + [own for own in self._target if clear[own] > _STILL]))
+        answer: dict[str, Any] = {"moved": [self._worded(found, own) for own in kept]}
+        if (rest := np.delete(shifts, kept).max()) > _STILL:
+            answer["rest"] = points(rest)[1:]
         return answer | ({} if found.exact else {"error": points(found.errors.max())[1:]})
 
     def _worded(self, posterior: Posterior, at: int) -> str:

@@ -280,3 +280,9 @@ def test_a_refused_save_leaves_the_file(tmp_path):
 )
 def test_ranges_rise(ranges):
     assert list(Dataset({"x": ranges[::-1] * 2}).variables[0].states) == ranges
+
+
+def test_write_ins_are_free_text_however_short():
+    other = [f"dish {at}" for at in range(30)] + ["rice"] * 10
+    table = {"ok": [0, 1] * 200, "other": other + [None] * 360, "town": other * 10}
+    assert Dataset(table).names == Dataset(table, merge=True).names == ["ok", "town"]

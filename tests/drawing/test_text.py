@@ -78,7 +78,7 @@ def test_a_large_table_is_judged_on_the_rows_that_occur():
     states = {"copied": range(10), "idle": [0, 1], "e": [0, 1]}
     text = natbn.Network(states, roots | {"e": natbn.Table(["copied", "idle"], table)}).explain()
     assert line(text, "copied = 1").endswith("100%  raises")
-    assert line(text, "idle = 1").endswith("0%  no change")
+    assert line(text, "  idle = 1").endswith("0%  no change")
 
 
 def test_a_table_is_told_from_its_commonest_row_and_in_rows_that_occur():
@@ -94,9 +94,10 @@ def test_a_table_is_told_from_its_commonest_row_and_in_rows_that_occur():
     assert "50%" not in text
 
 
-def test_a_parent_that_acts_only_with_another_is_not_called_idle():
-    roots = dict.fromkeys("ab", natbn.Table([], [0.6, 0.4]))
-    both = natbn.Table(["a", "b"], [[[1, 0], [1, 0]], [[1, 0], [0.1, 0.9]]])
+@pytest.mark.parametrize(("chance", "alone"), [(0.4, 0), (0.01, 0), (0.01, 0.02)])
+def test_a_parent_that_acts_only_with_another_is_not_called_idle(chance, alone):
+    roots = dict.fromkeys("ab", natbn.Table([], [1 - chance, chance]))
+    both = natbn.Table(["a", "b"], [[[1, 0], [1, 0]], [[1 - alone, alone], [0.1, 0.9]]])
     text = natbn.Network(dict.fromkeys("abe", (0, 1)), roots | {"e": both}).explain()
     assert "but with b = 1, raises it from 0% to 90%" in text
 
@@ -107,6 +108,8 @@ def test_long_names_stay_distinct():
     short = shortener([*names, "Age"], 40)
     assert (len(set(map(short, names))), short("Age")) == (4, "Age")
     assert max(len(short(name)) for name in names) <= 44
+    asked = [f"{start}{dish} with the{end} at {place}" for dish in ("ham", "pie") for place in ("home", "work")]
+    assert all(all(word in shortener(asked, 40)(name) for word in (name[78:81], name[-4:])) for name in asked)
     net = odd_network(names)
     for text in net.explain(), natbn.plot.network(net).dot, str(net.information_gain("effect")):
         assert "Cornbread" in text

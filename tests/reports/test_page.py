@@ -11,6 +11,7 @@ from drawn import EXAMPLES, VISITS
 import natbn
 from natbn.evaluation.checking import checked, cross_checked
 from natbn.reports import what_if
+from natbn.reports.origin import reading
 from natbn.words import percent
 
 TABLE = EXAMPLES / "visits.csv"
@@ -47,7 +48,7 @@ def test_strengths_are_given_or_an_ensembles_own(written):
     page = written(mixture, target="flu", data=TABLE)
     assert "(strength 100%)" in prose(page)
     given = mixture.query({"winter": "yes"})["flu"]
-    assert answers(page)["0-1"]["moved"][0] == f"1 {percent(given['no'], 1)} {percent(given['yes'], 1)}"
+    assert answers(page)["0-1"]["moved"].count(f"1 {percent(given['no'], 1)} {percent(given['yes'], 1)}") == 1
 
 
 def test_no_cell_is_quoted_but_the_states(written, tmp_path):
@@ -57,6 +58,27 @@ def test_no_cell_is_quoted_but_the_states(written, tmp_path):
     page = written(natbn.learn(table), data=table)
     assert "name: left out" in page
     assert "secret" not in page
+
+
+def test_columns_that_the_model_lacks_are_not_quoted(written):
+    table = {"flu": ["no", "yes"] * 30, "note": ["Secret", "secret", "x"] * 20, "kids": ["a secret", *[1, 2] * 29, 1]}
+    assert "secret" in "".join(natbn.Dataset(table).notes)
+    assert "secret" not in written(natbn.learn({"flu": table["flu"]}), data=natbn.Dataset(table))
+
+
+def test_folds_read_the_table_as_the_model_did():
+    rng = np.random.default_rng(0)
+    table = {"x": (x := rng.normal(size=500)), "y": x + rng.normal(size=500), "z": rng.choice(["a", "b", "-9"], 500)}
+    net = natbn.learn(natbn.Dataset(table, bins={"x": 2, "y": 2}, missing=["-9"]))
+    held_out, own = reading(net, table, None, None).checks
+    assert held_out.log_likelihood == pytest.approx(own.log_likelihood, abs=0.03)
+
+
+def test_an_updated_model_is_scored_as_it_is():
+    table = natbn.read_table(TABLE)
+    net = natbn.update(natbn.learn(table.take(slice(30))), table.take(slice(30, None)))
+    [own] = reading(net, table, None, None).checks
+    assert own.log_likelihood == pytest.approx(net.log_likelihood(table).mean())
 
 
 def test_noise_is_not_predicted_better_than_with_no_arcs():
@@ -74,13 +96,15 @@ def test_the_fit_is_that_of_cross_validation_or_of_the_model_itself(written):
     found = cross_checked(natbn.learn(table, score="bdeu", ess=5), table, None, None)
     assert found.log_likelihood == pytest.approx(natbn.cross_validate(table, score="bdeu", ess=5).mean)
     logs = VISITS.log_likelihood(table)
-    assert f"{logs.mean():.2f} ± {logs.std() / len(logs) ** 0.5:.2f}" in prose(written(VISITS, data=table))
+    assert f"{logs.mean():.2f} ± {logs.std() / len(logs) ** 0.5:.2g}" in prose(written(VISITS, data=table))
 
 
 def test_rows_and_states_that_are_ruled_out(written):
     net = natbn.Network({"a": ["x", "y"]}, {"a": natbn.Table([], [1, 0])})
     page = written(net, target="a", data={"a": ["x", "y", "x", "new"]})
     assert "rules out 1 row" in prose(page)
+    assert "25% were not scored" in prose(page)
+    assert "from the rest of the record 67%" in prose(page)
     assert answers(page) == {"0-0": {"moved": []}}
 
 
