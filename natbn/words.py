@@ -39,9 +39,9 @@ def shortener(labels: Iterable[object], most: int = 80) -> Shortener:
         alike.setdefault(shown(text, most), []).append(text)
     apart: dict[str, str] = {}
     for group in alike.values():
-        shared = pairwise([0, *starmap(_common_start, pairwise(group)), 0])
-        cut = {text: _around(text, max(beside), most) for text, beside in zip(group, shared, strict=True)}
-        apart |= cut if len(group) > 1 else {}
+        if len(group) > 1:
+            shared = pairwise([0, *starmap(_common_start, pairwise(group)), 0])
+            apart |= {text: _around(text, max(beside), most) for text, beside in zip(group, shared, strict=True)}
     counts = Counter(apart.values())
     apart = {text: own if counts[own] == 1 else text for text, own in apart.items()}
     return lambda label: apart.get(whole(label)) or shown(label, most)

@@ -13,6 +13,7 @@ from natbn.cli.results import present
 from natbn.cli.searching import Searching, searching
 from natbn.errors import NatbnError, listing
 from natbn.formats import format_of, mixture_format_of
+from natbn.reports import check_extension
 
 
 @with_groups(search_for=searching, columns=tables.columns, layout=tables.layout)
@@ -31,8 +32,6 @@ def run(
     """Learn a network from a table."""
     check_output(output, data, format_of=format_of if ensemble is None else mixture_format_of)
     if report is not None:
-        from natbn.reports.page import check_extension
-
         check_output(report, data, format_of=check_extension)
     elif target is not None:
         raise BadParameter("--target is the subject of a report; give --report FILE too")

@@ -11,7 +11,7 @@ from natbn.cli import options, tables
 from natbn.cli.console import check_output
 from natbn.cli.groups import with_groups
 from natbn.errors import NatbnError
-from natbn.reports.page import check_extension
+from natbn.reports import check_extension
 
 
 @with_groups(columns=tables.columns, layout=tables.layout)

@@ -216,3 +216,8 @@ def merged_rows(columns: list[Codes], repeats: Floats | None) -> tuple[list[Code
     keys.pack(0, len(counts))
     firsts, totals = keys.merge(counts, 0, 1)
     return list(map(narrowed, rows.take(firsts, axis=1), sizes, strict=True)), totals.copy()
+
+
+def are_whole(weights: Floats) -> bool:
+    """Whether weights could count records."""
+    return bool((weights == np.floor(weights)).all())

@@ -11,17 +11,16 @@ from numpy.typing import NDArray
 
 from natbn.data.bins import DEFAULT_BINS, binned_variable, bins_of, equal_frequency_cuts
 from natbn.data.cells import MISSING, Verbatim, as_label, has_unit, in_order, lookalikes, plain_numbers, written_numbers
-from natbn.data.columns import Column, RawTable
+from natbn.data.columns import Column, RawTable, are_whole
 from natbn.errors import DataError, TooLarge, check_whole, listing
 from natbn.model.labels import Key, Label, label_key
 from natbn.model.variable import MAX_STATES, Variable
 from natbn_core.arrays import Floats
 
 FEW = 20
-_SELDOM_FILLED = (
-    0.25  # Of its rows. In such a column, as under "Other (please specify)", even short phrases are free text.
-)
 """Up to this many distinct whole numbers are categories."""
+_SELDOM_FILLED = 0.25
+"""In a column with fewer of its rows filled, as under "Other (please specify)", even short phrases are free text."""
 
 _UNKNOWN = -2
 _ID_NAME = re.compile(
@@ -186,7 +185,7 @@ class Encoder:
 
     def _records(self, weights: Floats | None) -> float:
         """How many records the rows stand for: whole weights are frequencies."""
-        if weights is not None and (weights == np.floor(weights)).all():
+        if weights is not None and are_whole(weights):
             return max(float(weights.sum()), len(weights))
         return len(self.column.positions) if self.table.repeats is None else float(self.table.repeats.sum())
 
@@ -206,7 +205,7 @@ class Encoder:
         distinct = set(labels) - {None}
         count = len(distinct)
         if count >= (3 if id_name else 10):
-            counted = weights is not None and (weights == np.floor(weights)).all()
+            counted = weights is not None and are_whole(weights)
             has_label = [label is not None for label in labels]
             rows = self.column.totals(self.table.repeats) @ has_label
             records = max(rows, self.column.totals(weights) @ has_label) if counted and not id_name else rows

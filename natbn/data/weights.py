@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from natbn.data.columns import RawTable
+from natbn.data.columns import RawTable, are_whole
 from natbn.data.encoding import Encoder
 from natbn.errors import DataError, NatbnError, check_choice, listing
 from natbn_core.arrays import Floats
@@ -41,7 +41,7 @@ class Weights(NamedTuple):
 
 def usual_kind(values: Floats) -> WeightKind:
     """Whole numbers are taken for frequencies."""
-    return "frequency" if (values == np.floor(values)).all() else "sampling"
+    return "frequency" if are_whole(values) else "sampling"
 
 
 def checked_weights(weights: Any, kind: WeightKind | None, rows: int) -> Weights:

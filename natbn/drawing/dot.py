@@ -8,7 +8,7 @@ from textwrap import wrap
 
 from natbn.drawing.causes import VERBS, Causes
 from natbn.drawing.effects import Draws, Effect, Effects
-from natbn.drawing.phrases import Phrases, distribution
+from natbn.drawing.phrases import Phrases, single_causal
 from natbn.model.labels import Label
 from natbn.model.model import Model
 from natbn.model.tree import LEAK, Gate, Leaf, Tree
@@ -112,8 +112,7 @@ def _leaf(phrases: Phrases, causes: Causes, leaf: Leaf, listed: list[Effect]) ->
     short, pushes = phrases.short, {push.state: push for push in causes.pushes[leaf]}
 
     def parameter(state: Label | None) -> str:
-        chances = distribution(causes.levels[1:], pushes[state].levels[1:], 3, short) if len(causes.levels) > 1 else ""
-        return _note(f"single-causal: {chances}")
+        return _note(f"single-causal: {single_causal(causes, pushes[state], 3, short)}")
 
     if leaf is LEAK:
         return [_across("<i>leak</i>"), _note("other causes, always active"), parameter(None)]

@@ -83,6 +83,16 @@ class Draws:
         return np.column_stack(np.unravel_index(places[order], shape)), counts[order]
 
 
+def focus_of(model: Model, child: int) -> int | None:
+    """Of a child with two states, the one to speak of: the higher, unless that is a word such as "no"."""
+    states = model.variables[child].states
+    if len(states) != 2:
+        return None
+    higher = int(model.gates[child].order[-1]) if child in model.gates else 1
+    negative = [str(state).lower() in (*NEGATIVES, "0") for state in states]
+    return 1 - higher if negative[higher] and not negative[1 - higher] else higher
+
+
 class Effects:
     """Those of a family: of up to `most` states of each parent, and the strongest parent's first."""
 
@@ -97,7 +107,7 @@ class Effects:
     def __init__(self, draws: Draws, child: int, most: int) -> None:
         self.model, self.child = draws.model, child
         self.variable, self.parents = self.model.variables[child], self.model.parent_variables(child)
-        self.is_nat = child in self.model.gates
+        self.is_nat, self.focus = child in self.model.gates, focus_of(self.model, child)
         setting = _NatSetting(self.model, child) if self.is_nat or not self.parents else _TableSetting(draws, child)
         self.baseline = setting.baseline
         pairs = [(axis, state) for axis, own in enumerate(self.parents) for state in range(len(own))]
@@ -122,15 +132,6 @@ class Effects:
     def whole_baseline(self) -> Change:
         """Every parent with its state at the baseline."""
         return tuple(enumerate(self.baseline))
-
-    @property
-    def focus(self) -> int | None:
-        """Of a child with two states, the one to speak of: the higher, unless that is a word such as "no"."""
-        if len(self.variable) != 2:
-            return None
-        higher = int(self.model.gates[self.child].order[-1]) if self.is_nat else 1
-        negative = [str(state).lower() in (*NEGATIVES, "0") for state in self.variable.states]
-        return 1 - higher if negative[higher] and not negative[1 - higher] else higher
 
     def _rows(self, changes: list[Change]) -> Floats:
         states = np.tile(np.array(self.baseline, np.int16), (len(changes), 1))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from natbn.drawing.causes import VERBS, Causes
+from natbn.drawing.causes import VERBS, Causes, Push
 from natbn.drawing.effects import Change, Effect, Effects, Shift
 from natbn.model.labels import Label
 from natbn.model.tree import LEAK, Gate, Tree
@@ -77,6 +77,11 @@ class Phrases(NamedTuple):
         return f"and {counted(self.effects.omitted, 'weaker state')}" if self.effects.omitted else ""
 
 
+def single_causal(causes: Causes, push: Push, most: int, short: Shortener) -> str:
+    """The chances of the effect's levels above the lowest."""
+    return distribution(causes.levels[1:], push.levels[1:], most, short) if len(causes.levels) > 1 else ""
+
+
 def gate_rows(causes: Causes, most: int, short: Shortener) -> Iterator[list[str]]:
     """A NAT's tree, drawn in characters, with the single-causals beside its leaves."""
 
@@ -92,8 +97,7 @@ def gate_rows(causes: Causes, most: int, short: Shortener) -> Iterator[list[str]
         kept = [pushes[at] for at in largest([push.strength for push in pushes], most)]
         for push in kept:
             label = "(leak)" if tree is LEAK else f"{short(tree)} = {short(push.state)}"
-            chances = distribution(causes.levels[1:], push.levels[1:], most, short) if len(causes.levels) > 1 else ""
-            yield [(first if push is kept[0] else rest) + label, chances]
+            yield [(first if push is kept[0] else rest) + label, single_causal(causes, push, most, short)]
         if not pushes:
             yield [f"{first}({short(tree)} is never active)"]
         elif len(pushes) > len(kept):

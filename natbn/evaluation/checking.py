@@ -8,7 +8,7 @@ import numpy as np
 
 from natbn.data.dataset import Dataset, as_dataset
 from natbn.data.records import weights_of
-from natbn.ensembles import Ensemble
+from natbn.ensembles import Ensemble, typical_of
 from natbn.evaluation.ensembles import ensemble
 from natbn.evaluation.resampling import split
 from natbn.evaluation.runs import run_all
@@ -86,7 +86,7 @@ def _fold(dataset: Dataset, target: str | None, members: int | None, options: di
 def _scored(
     net: Network | Ensemble, data: Dataset, weights: Floats, target: str | None, threads: int | None
 ) -> _Scores:
-    variables = (net.mixture if isinstance(net, Ensemble) else net.model).variables
+    variables = typical_of(net).model.variables
     rows, weights = sampled_rows(weights, _SCORED_ROWS, 0)
     dataset = as_dataset(data.take(rows), variables, unknown="missing")
     logs, marginals = net.log_likelihood(dataset, threads=threads), net.query(threads=threads)

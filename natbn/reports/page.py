@@ -1,6 +1,5 @@
 """`report`: the parts of the page, and the template that joins them."""
 
-import os
 from base64 import b64encode
 from functools import cache
 from hashlib import sha256
@@ -11,12 +10,14 @@ from jinja2 import Environment, StrictUndefined, Template
 
 from natbn.data.dataset import Data
 from natbn.drawing.causes import Causes
-from natbn.drawing.effects import Draws, Effects
+from natbn.drawing.effects import Draws, Effects, focus_of
 from natbn.drawing.phrases import Phrases, distribution, gate_rows, gates_heading
 from natbn.ensembles import Ensemble, arc_shares, typical_of
 from natbn.errors import ImpossibleEvidence, NatbnError, TooLarge
 from natbn.files import PathLike, replacing
+from natbn.model.graph import children_of
 from natbn.network import Network
+from natbn.reports import check_extension
 from natbn.reports.graph import inline_svg
 from natbn.reports.origin import reading, settings
 from natbn.reports.what_if import WhatIf
@@ -44,15 +45,12 @@ def report(
     check_extension(path)
     model, shares = typical_of(net).model, arc_shares(net, strengths)
     short, draws = model.shortener(_NAME), Draws(model)
-    focus = None if target is None else model.position(target)
+    position = None if target is None else model.position(target)
     with replacing(path) as scratch:
         table = None if data is None else reading(net, data, target, threads)
         drivers = [] if target is None else _drivers(net, target, threads)
         what_if = WhatIf(net, [] if target is None else [target, *(model.names[own.at] for own in drivers)], threads)
-        children: list[list[int]] = [[] for _ in model.names]
-        for child, own in enumerate(model.parents):
-            for parent in own:
-                children[parent].append(child)
+        children = children_of(model.parents)
         lone = {at for at, own in enumerate(children) if not own and not model.parents[at]}
         try:
             graph, no_graph = inline_svg(model, shares, lone) if any(children) else "", "There is no arc to draw"
@@ -62,7 +60,8 @@ def report(
             model=model,
             short=short,
             members=len(net.members) if isinstance(net, Ensemble) else 0,
-            target=focus,
+            target=position,
+            focus_of=focus_of,
             drivers=drivers,
             table=table,
             settings=settings(net),
@@ -76,12 +75,6 @@ def report(
             gates=lambda child: _gates(Causes(model, child), short),
         )
         scratch.write_text(page, encoding="utf-8", newline="\n")
-
-
-def check_extension(path: PathLike) -> None:
-    """Refuse a name that a browser would not open, and that may be a model's or a table's."""
-    if not isinstance(path, str | os.PathLike) or not os.fspath(path).lower().endswith((".html", ".htm")):
-        raise NatbnError(f"a report is a web page, but its name is {str(path)!r}; end it in .html")
 
 
 class _Driver(NamedTuple):

@@ -8,6 +8,7 @@ import numpy as np
 from natbn.ensembles import Ensemble, typical_of
 from natbn.errors import ImpossibleEvidence, TooLarge
 from natbn.inference.posterior import Posterior
+from natbn.model.graph import children_of
 from natbn.network import Network
 from natbn.parallel import Workers
 from natbn.words import largest, percent, points
@@ -28,11 +29,11 @@ class WhatIf:
         self._net, self._model = net, (model := typical_of(net).model)
         self.marginals = net.query(threads=threads)
         self._starts = np.cumsum([0, *map(len, model.variables)])
-        self._chances = np.split(self.marginals.probabilities, self._starts[1:-1])
-        self.shown = [largest(own.tolist(), SHOWN_STATES) for own in self._chances]
+        chances = np.split(self.marginals.probabilities, self._starts[1:-1])
+        self.shown = [largest(own.tolist(), SHOWN_STATES) for own in chances]
         self._widths, self._target = np.array(list(map(len, self.shown))), list(map(model.position, first[:1]))
-        arcs = np.bincount([at for child, own in enumerate(model.parents) for up in own for at in (up, child)] or [0])
-        order = [*map(model.position, first), *np.argsort(-arcs, kind="stable").tolist(), *range(len(model.names))]
+        arcs = [len(up) + len(down) for up, down in zip(model.parents, children_of(model.parents), strict=True)]
+        order = [*map(model.position, first), *sorted(range(len(arcs)), key=lambda at: -arcs[at])]
         asked, left = list[tuple[int, int]](), _CELLS // _cost(net)
         for at in dict.fromkeys(order):
             if left > 0 or not asked:
